@@ -1,0 +1,1 @@
+"""Sweep GMPP over a grid of settings."""

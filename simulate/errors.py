@@ -1,0 +1,23 @@
+"""The errors that users are meant to see, as one message with no traceback."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """Something the user gave is wrong, and no work was done. The command exits with 2."""
+
+
+class RunError(RuntimeError):
+    """A run could not finish. Its finished cells are kept. The command exits with 1."""
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """Name the known word that is closest to `word`, or else all of them.
+
+    >>> suggestion("nosie", ["noise", "seed"])
+    "Did you mean 'noise'?"
+    """
+    choices = list(known)
+    close = difflib.get_close_matches(word, choices, n=1)
+    return f"Did you mean {close[0]!r}?" if close else f"Choose from: {', '.join(choices)}."
