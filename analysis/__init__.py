@@ -1,0 +1,31 @@
+"""Tables, statistics, figures and a report from the result file of a sweep.
+
+Every function takes a path or a Dataset, and keywords such as `window=10` that choose cells.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from analysis.errors import AnalysisError
+
+if TYPE_CHECKING:
+    from analysis.means import table
+    from analysis.results import load
+
+__all__ = ["AnalysisError", "load", "table"]
+
+# Each name is imported on first use, so that a table does not wait for statsmodels or matplotlib.
+_MODULES = {
+    "load": "results",
+    "table": "means",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'analysis' has no attribute {name!r}")
+    return getattr(import_module(f"analysis.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,51 @@
+"""Say whether aggregation beats the simple forecasts that are stored for a user's own series."""
+
+import numpy as np
+
+from analysis import words
+from analysis.results import stage
+from analysis.selection import Selection
+
+BASELINES = {
+    "last_value_loss": "the last value",
+    "rolling_loss": "one rolling regression",
+    "expanding_loss": "one regression on all the past",
+}
+
+
+def notes(cells: Selection) -> list[str]:
+    """Each baseline's loss and a verdict, or nothing for a synthetic series."""
+    losses = {
+        name: cells.samples(var)[..., 0] for var, name in BASELINES.items() if var in cells.results
+    }
+    losses = {name: loss for name, loss in losses.items() if np.isfinite(loss).any()}
+    if not losses:
+        return []
+    lines = [f"Baseline loss of {name}: {_values(cells, loss)}." for name, loss in losses.items()]
+    # Losses on different series, or over different steps, cannot be set against each other.
+    if any(stage(cells.results, a) == "series" and cells.results[a].size > 1 for a in cells.shown):
+        return lines
+    rival = min(losses, key=lambda name: np.nanmin(losses[name]))
+    theirs, ours = np.nanmin(losses[rival]), np.nanmin(cells.samples("master_loss"))
+    share = f" ({ours / theirs - 1:+.1%})" if theirs else ""
+    verdict = (
+        f"Aggregation {'helps' if ours < theirs else 'does not help'} here: the lowest master_loss "
+        f"is {words.number(ours)}, against {words.number(theirs)} for {rival}{share}."
+    )
+    return [*lines, verdict]
+
+
+def _values(cells: Selection, loss: np.ndarray) -> str:
+    """A baseline's losses, named by those axes along which they differ."""
+    labels = {}
+    for position, axis in enumerate(cells.shown):
+        lowest = np.fmin.reduce(loss, axis=position, keepdims=True)
+        if (loss > lowest).any():
+            labels[axis] = (position, cells.labels(axis))
+        else:
+            loss = lowest
+    texts = []
+    for at in np.argwhere(np.isfinite(loss)):
+        place = words.setting({axis: names[at[i]] for axis, (i, names) in labels.items()})
+        texts.append(words.number(loss[tuple(at)]) + (f" at {place}" if place else ""))
+    return words.listing(texts, most=8)

@@ -1,0 +1,58 @@
+"""How numbers, labels and lists are written, in every table, figure and message."""
+
+import math
+from collections.abc import Iterable, Mapping
+
+
+def number(value: float) -> str:
+    """A measured value, to the unit or to four digits.
+
+    >>> [number(value) for value in (114592.47, -3.14159, 2.5e-9, float("inf"), float("nan"))]
+    ['114,592', '-3.142', '2.500e-09', 'inf', 'n/a']
+    """
+    if math.isnan(value):
+        return "n/a"
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:#.4g}".rstrip(".")
+
+
+def estimate(mean: float, margin: float) -> str:
+    """A mean with the half-width of its interval, where it has one."""
+    return f"{number(mean)} ± {number(margin)}" if margin >= 0 else number(mean)
+
+
+def label(value: object) -> str:
+    """A value of an axis, as one would type it.
+
+    >>> [label(value) for value in (1.0, 0.1, 10, "1/(t+1)")]
+    ['1', '0.1', '10', '1/(t+1)']
+    """
+    return f"{value:.15g}" if isinstance(value, float) else str(value)
+
+
+def setting(values: Mapping[str, object]) -> str:
+    """One value for each of some axes.
+
+    >>> setting({"noise": 1.0, "scheme": "start"})
+    'noise = 1, scheme = start'
+    """
+    return ", ".join(f"{axis} = {label(value)}" for axis, value in values.items())
+
+
+def listing(values: Iterable[object], most: int = 30) -> str:
+    """Labels with commas between them, cut short if there are too many to read.
+
+    >>> listing(range(100), most=3)
+    '0, 1, 2 and 97 more'
+    """
+    labels = [label(value) for value in values]
+    rest = f" and {len(labels) - most:,} more" if len(labels) > most else ""
+    return ", ".join(labels[:most]) + rest
+
+
+def count(amount: int, noun: str) -> str:
+    """An amount of something.
+
+    >>> count(1, "seed"), count(2880, "cell")
+    ('1 seed', '2,880 cells')
+    """
+    return f"{amount:,} {noun}{'' if amount == 1 else 's'}"

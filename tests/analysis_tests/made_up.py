@@ -1,0 +1,117 @@
+"""Made-up results in the layout of docs/results.md, with whatever effects a test plants."""
+
+import json
+
+import numpy as np
+import xarray as xr
+
+STAGES = dict.fromkeys(["noise", "seed", "length", "warmup"], "series")
+STAGES |= dict.fromkeys(["window", "expert", "lags", "switches"], "experts")
+
+ONE_CELL = {
+    "noise": [1.0],
+    "scheme": ["start"],
+    "weight": ["default"],
+    "alpha": ["1/(t+1)"],
+    "window": [10],
+    "seed": [101],
+}
+SMALL = ONE_CELL | {
+    "noise": [0.1, 1.0, 5.0],
+    "scheme": ["start", "uniform_past", "increasing_past"],
+    "weight": ["default", "power(0.5)"],
+    "window": [10, 20],
+    "seed": [101, 102, 103, 104, 105, 106],
+}
+OWN = {axis: SMALL[axis] for axis in ("scheme", "weight", "alpha", "window")}
+AWKWARD = ["=1+1", "$x^2_i$ costs $5", "<script>document.title='run'</script>", "_a|b & 50% \\x{"]
+
+
+def along(axis, values):
+    """An effect that has one size for each value of an axis."""
+    return xr.DataArray(np.asarray(values, dtype=float), dims=axis)
+
+
+def results(grid=SMALL, effect=0.0, *, spread=1.0, block=100.0, points=20, rng=0):
+    """Regret is 1000 + `effect` + a seed's offset of size `block` + a cell's of size `spread`."""
+    rng = np.random.default_rng(rng)
+    made = xr.Dataset(attrs={"format_version": 1, "method_version": 1})
+    for axis, values in grid.items():
+        made.coords[axis] = (axis, values, {"long_name": axis, "stage": STAGES.get(axis, "master")})
+        if isinstance(values[0], str):
+            typed = [v.replace("_", " ").title() if axis == "scheme" else v for v in values]
+            made.coords[f"{axis}_typed"] = (axis, typed)
+
+    def draw(axes):
+        return xr.DataArray(rng.normal(size=[len(grid[axis]) for axis in axes]), dims=axes)
+
+    seeds = [axis for axis in grid if axis == "seed"]
+    shared = [axis for axis in grid if axis in STAGES]
+    made["regret"] = (1000 + draw(list(grid)) * spread + draw(seeds) * block + effect).variable
+    made["status"] = xr.ones_like(made.regret, dtype="int8")
+    made["partition_loss"] = 200 + draw(shared)
+    made["master_loss"] = made.regret + made.partition_loss
+    if seeds:
+        made["excess_loss"] = made.master_loss - 50
+        made["regret_bound"] = 7 * made.regret
+    else:
+        made["last_value_loss"] = xr.full_like(made.partition_loss, 5000)
+        made["rolling_loss"] = 10 * made.partition_loss
+        made["expanding_loss"] = xr.full_like(made.partition_loss, 3000)
+        made.attrs["data"] = json.dumps({"path": "sales.csv", "target": "units", "rows": 2050})
+    if points:
+        made.coords["step"] = ("point", np.linspace(0, 2000, points + 1)[1:].astype(int))
+        made["master_curve"] = made.master_loss * (made.step / 2000) ** 0.9
+        made["partition_curve"] = made.partition_loss * made.step / 2000
+    starts = xr.DataArray([0, 285, 610, 1100, 1750, np.nan], dims="segment")
+    made["segment_start"] = 0 * draw(seeds) + starts
+    for name in made.data_vars:
+        made[name].attrs = {"long_name": name.replace("_", " ")}
+    return made.assign_attrs(
+        study="[grid]\n" + "".join(f"{axis} = {json.dumps(v)}\n" for axis, v in grid.items()),
+        fixed=json.dumps({"generators": 5}),
+        libraries=json.dumps({"gmpp": "0.1.0", "numpy": np.__version__}),
+        created="2025-01-01T00:00:00Z",
+    )
+
+
+def spoil(made, status, reason="out of memory", **cell):
+    """Turn some cells pending (0) or failed (2)."""
+    made = made.copy(deep=True)
+    made.status.loc[cell] = status
+    for name in ("regret", "master_loss", "excess_loss", "regret_bound", "master_curve"):
+        if name in made:
+            made[name].loc[cell] = np.nan
+    if status == 2:
+        made["failure"] = xr.where(made.status == 2, 0, -1).variable
+        made.failure.attrs = {"reasons": json.dumps([reason])}
+    return made
+
+
+def replayed(steps=600, synthetic=True):
+    """One cell step by step, as `simulate.replay` gives it."""
+    rng = np.random.default_rng(0)
+    step, birth = np.arange(steps), np.arange(1, steps)
+    truth = 20 * np.sin(step / 15) * (-1) ** (step // 150)
+    response = truth + rng.normal(size=steps)
+    forecast = np.r_[np.nan, response[:-1]]
+    weights = (birth <= step[:, None]) * np.exp(-abs(birth - step[:, None] // 150 * 150 - 12) / 20)
+    weights = 0.9 * weights / np.maximum(weights.sum(axis=1, keepdims=True), 1)
+    cell = xr.Dataset(
+        {
+            "response": ("step", response),
+            "forecast": ("step", forecast),
+            "true_forecast": ("step", truth),
+            "loss": ("step", (forecast - response) ** 2),
+            "scored": ("step", step >= 150),
+            "weights": (("step", "birth"), weights),
+            "unborn": ("step", 1 - weights.sum(axis=1)),
+            "segment_start": ("segment", np.arange(0, steps, 150)),
+        },
+        {"step": step, "birth": birth},
+        {axis: values[0] for axis, values in ONE_CELL.items()},
+    )
+    if not synthetic:
+        cell = cell.drop_vars("true_forecast")
+        cell.response[::50] = np.nan
+    return cell
