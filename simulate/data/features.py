@@ -1,0 +1,122 @@
+"""Choose the features, and catch those that give the target away.
+
+Both tests on a column's values give the same answer in any units and with any offset.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from simulate.data.numbers import holds_numbers, read_numbers
+from simulate.data.table import MAX_FEATURES, Table
+from simulate.errors import InputError
+
+_ROUND_OFF = 64 * np.finfo(np.float64).eps
+_EXACT = 1e-6  # of a column's spread; values that were once single precision are within it
+_SPARE_ROWS = 6  # any n features fit n + 1 rows exactly, so a fit means something only beyond that
+_SAMPLE_ROWS = 20_000
+
+
+def named_features(table: Table, names: Sequence[str], target: int) -> dict[int, np.ndarray]:
+    """Read the features that the user named, by column."""
+    _check_count(table, len(names))
+    features = {}
+    for name in names:
+        column = table.find(name, "feature")
+        if column == target or column in features:
+            role = "the target" if column == target else "a feature"
+            raise InputError(
+                f"{table.names[column]!r} is already {role}. Take {name!r} out of the features."
+            )
+        features[column] = read_numbers(table, column)
+    return features
+
+
+def default_features(table: Table, taken: set[int], order: np.ndarray) -> dict[int, np.ndarray]:
+    """Read every column of numbers that is not `taken` and does not just count the rows."""
+    features = {}
+    left_out = defaultdict(list)
+    for column, name in enumerate(table.names):
+        if column in taken:
+            continue
+        if not holds_numbers(table, column):
+            left_out["not numbers" if len(table.text(column)) else "empty"].append(name)
+            continue
+        values = read_numbers(table, column)
+        # pandas and R save their row labels first and with no name.
+        is_label = column == 0 and name in ("column 1", "Unnamed: 0")
+        if is_label or _counts_rows(values) or _counts_rows(values[order]):
+            left_out["row numbers"].append(name)
+            continue
+        features[table.find(name, "feature")] = values  # which refuses a name that repeats
+        _check_count(table, len(features))
+    for reason, names in left_out.items():
+        table.notes.append(f"Left out as {reason}: {', '.join(map(repr, names))}.")
+    return features
+
+
+def check_no_giveaway(
+    table: Table, target: int, responses: np.ndarray, features: dict[int, np.ndarray]
+) -> None:
+    """Stop if the target is a linear function of the features, which no forecast could know."""
+    guilty = _reproducing(responses, features)
+    if guilty:
+        names = ", ".join(repr(table.names[column]) for column in guilty)
+        others = ",".join(table.names[column] for column in features if column not in guilty)
+        raise InputError(
+            f"{table.source}: the target {table.names[target]!r} follows exactly from {names}, so "
+            "forecasts would only look perfect. Name the features that are known beforehand"
+            + (f", for example: {others}" if others else ", or give an empty list of them.")
+        )
+
+
+def _check_count(table: Table, count: int) -> None:
+    if count > MAX_FEATURES:
+        raise InputError(
+            f"{table.source}: there are more than {MAX_FEATURES} features, which is the limit. "
+            "Name the ones to use."
+        )
+
+
+def _counts_rows(values: np.ndarray) -> bool:
+    """Tell whether a column moves by the same step, other than zero, in every row."""
+    rows = np.flatnonzero(~np.isnan(values))
+    if len(rows) < max(3, len(values) / 2):
+        return False
+    steps = np.diff(values[rows]) / np.diff(rows)
+    step = np.median(steps)
+    tolerance = _EXACT * abs(step) + _ROUND_OFF * np.abs(values[rows]).max()
+    return bool(np.abs(steps - step).max() <= tolerance < abs(step))
+
+
+def _reproducing(responses: np.ndarray, features: dict[int, np.ndarray]) -> list[int]:
+    """List the features of which the responses are an exact linear function, if any."""
+    rows = np.flatnonzero(~np.isnan(responses))
+    rows = rows[:: 1 + len(rows) // _SAMPLE_ROWS]
+    # Take the fullest columns first, so that a sparse one cannot leave too few rows to judge by.
+    columns: list[int] = []
+    for column in sorted(features, key=lambda column: np.isnan(features[column][rows]).sum()):
+        complete = rows[~np.isnan(features[column][rows])]
+        if len(complete) > len(columns) + _SPARE_ROWS:
+            columns, rows = [*columns, column], complete
+    columns = [column for column in columns if np.ptp(features[column][rows]) > 0]
+    if not columns or np.ptp(responses[rows]) == 0:
+        return []
+    data = np.column_stack([*(features[column][rows] for column in columns), responses[rows]])
+    data = np.unique(data, axis=0)  # a row that repeats is no further evidence
+    if len(data) < len(columns) + _SPARE_ROWS:
+        return []
+
+    data /= np.abs(data).max(axis=0)  # first, so that squares cannot overflow
+    spread = data.std(axis=0)
+    data = (data - data.mean(axis=0)) / spread
+    x, y = data[:, :-1], data[:, -1]
+    slopes = np.linalg.lstsq(x, y, rcond=1e-10)[0]
+    # Judge by the median deviation, since one outlier could inflate the variance.
+    levels = np.unique(y)
+    tolerance = _EXACT * np.median(np.abs(levels - np.median(levels)))
+    tolerance += _ROUND_OFF * (np.append(np.abs(slopes), 1) / spread).sum()
+    if np.abs(y - x @ slopes).max() > min(tolerance, 1e-3):
+        return []
+    return sorted(c for c, slope in zip(columns, slopes, strict=True) if abs(slope) > tolerance)

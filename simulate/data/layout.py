@@ -1,0 +1,167 @@
+"""Find the table in a text file: its separator, its header, and the remarks around its rows."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from itertools import islice
+from statistics import mode
+
+import pandas as pd
+
+from simulate.data.table import (
+    BOOLEANS,
+    MAX_COLUMNS,
+    MAX_ROWS,
+    MISSING,
+    TEXT,
+    Table,
+    check_limit,
+    column_names,
+    plain,
+    quote,
+)
+from simulate.data.timestamps import DATE
+from simulate.errors import InputError
+
+HEAD_ROWS = 200  # the header is among this many first rows, and a footer among as many last ones
+
+_SEPARATORS = "\t;,|"  # the first wins a tie, so that a lone column can have decimal commas
+_VALUE = re.compile(rf"[-+−$€£¥.,]*(\d|inf(inity)?$)|{DATE}", re.IGNORECASE)
+_SUMMARY = re.compile(r"((grand )?totals?|sum|average|mean)\W*", re.IGNORECASE)
+
+Row = tuple[int, list[str]]  # a line number and the cells that start on that line
+
+
+def text_table(data: bytes, source: str, target: str) -> Table:
+    """Parse delimited text. The target's name helps to tell the header from a title."""
+    try:
+        separator, (line, header) = _find_header(data, source, target)
+        check_limit(source, len(header), MAX_COLUMNS, "columns")
+        body = (row for row in _rows(data, separator, source) if row[0] > line)
+        cells, too_long = _to_frame(body, len(header))
+    except UnicodeDecodeError as error:
+        near = error.object[max(0, error.start - 20) : error.end]
+        raise InputError(
+            f"{source} is not UTF-8 text (near {near!r}). Save it as 'CSV UTF-8' or as Parquet."
+        ) from error
+    notes = [f"The header is on line {line}; skipped what is above it."] if line > 1 else []
+    for remark, lines in (("units", _units), ("a footer", _footer)):
+        if skipped := lines(cells):
+            text = " ".join(cells.loc[skipped[0]].dropna()).strip()
+            rest = " and the lines below it" if len(skipped) > 1 else ""
+            notes.append(f"Skipped line {skipped[0]} ({quote(text)}){rest} as {remark}.")
+            cells = cells.drop(skipped)
+    if len(overflowing := cells.index.intersection(too_long)):
+        raise InputError(
+            f"{source}, line {overflowing[0]}: there are more cells than the {len(header)} of the "
+            f"header on line {line}. Name every column, and quote values that hold {separator!r}."
+        )
+    check_limit(source, len(cells), MAX_ROWS, "rows")
+    return Table(source, column_names(header), cells, separator, notes=notes)
+
+
+def _rows(data: bytes, separator: str, source: str) -> Iterator[Row]:
+    """Yield the rows that have any content."""
+    text = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig", newline="")
+    lines = (line.rstrip(" \r\n") + "\n" for line in text)  # spaces may follow a last quote
+    # Without `strict`, a quote that is never closed would swallow the rest of the file.
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    line = 1
+    try:
+        for cells in reader:
+            if "".join(cells).strip():
+                yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"{source}, line {line}: {error}. Check the quotes there.") from error
+
+
+def _find_header(data: bytes, source: str, target: str) -> tuple[str, Row]:
+    """Try every separator on the first rows, and take the row that is most like a header."""
+    declared = re.match(rb'(?:\xef\xbb\xbf)?"?sep=([\t -~])', data, re.IGNORECASE)
+    candidates, errors = [], []
+    for separator in declared[1].decode() if declared else _SEPARATORS:
+        head: list[Row] = []
+        try:
+            head.extend(islice(_rows(data, separator, source), bool(declared), HEAD_ROWS))
+        except InputError as error:  # the rows before a stray quote still count
+            errors.append(error)
+        if head:
+            likeness = _header_likeness([cells for _, cells in head], target)
+            candidates += [(like, separator, row) for like, row in zip(likeness, head, strict=True)]
+    if not candidates:
+        raise errors[0] if errors else InputError(f"{source} is empty.")
+    return max(candidates, key=lambda candidate: candidate[0])[1:]
+
+
+def _header_likeness(rows: list[list[str]], target: str) -> list[tuple[bool, bool, int, bool]]:
+    """Rank rows: a header names the target, is as wide as the table, is words, and tops values."""
+    rows = [row[: MAX_COLUMNS + 1] for row in rows]
+    extents = [
+        max((i + 1 for i, cell in enumerate(row) if cell.strip()), default=0) for row in rows
+    ]
+    # Counted from the end, so that in a tie the rows outvote the titles.
+    width, extent = mode(map(len, reversed(rows))), mode(reversed(extents))
+    return [
+        (
+            plain(target) in map(plain, row),
+            width > 1 and own_extent <= width and extent <= len(row),
+            sum(map(_is_word, row)),
+            any(map(_is_value, below)),
+        )
+        for row, own_extent, below in zip(rows, extents, [*rows[1:], []], strict=True)
+    ]
+
+
+def _to_frame(rows: Iterator[Row], width: int) -> tuple[pd.DataFrame, list[int]]:
+    """Pack rows, in batches since Python's strings are bulky. Also list those that are too long."""
+    frames, too_long = [pd.DataFrame(columns=range(width), dtype=TEXT)], []
+    while batch := dict(islice(rows, 1 + 200_000 // width)):
+        too_long += [line for line, cells in batch.items() if "".join(cells[width:]).strip()]
+        padded = [cells[:width] + [None] * (width - len(cells)) for cells in batch.values()]
+        frames.append(pd.DataFrame(padded, index=list(batch), dtype=TEXT))
+    return pd.concat(frames[1:] or frames), too_long
+
+
+def _units(cells: pd.DataFrame) -> list[int]:
+    """Find a first row that has no values, and words where the next row has values."""
+    if len(cells) < 2 or cells.shape[1] < 2:
+        return []
+    first, second = cells.iloc[:2].fillna("").to_numpy()
+    above_values = any(_is_word(a) and _is_value(b) for a, b in zip(first, second, strict=True))
+    return [cells.index[0]] if above_values and not any(map(_is_value, first)) else []
+
+
+def _footer(cells: pd.DataFrame) -> list[int]:
+    """Find the last rows that begin with a word, from the first that cannot be a row of data.
+
+    A row with values may be data with a slip in it. It stays, to be reported later, unless it
+    calls itself a total or an empty line sets it apart.
+    """
+    start = len(cells)
+    for position in reversed(range(1, len(cells))[-HEAD_ROWS:]):
+        row = cells.iloc[position]
+        column, label = next(((i, c) for i, c in row.dropna().items() if c.strip()), (0, ""))
+        if not _is_word(label):
+            break
+        misplaced = _is_value(cells[column].iloc[:1].fillna("").item())
+        no_values = not any(map(_is_value, row.dropna()))
+        set_apart = cells.index[position] > cells.index[position - 1] + 1
+        if (
+            _SUMMARY.fullmatch(label.strip())
+            or (no_values and (misplaced or row.hasnans))
+            or (set_apart and misplaced)
+        ):
+            start = position
+        elif not misplaced:
+            break
+    return list(cells.index[start:])
+
+
+def _is_value(cell: str) -> bool:
+    return bool(_VALUE.match(cell.strip())) or cell.strip().lower() in BOOLEANS
+
+
+def _is_word(cell: str) -> bool:
+    return not _is_value(cell) and cell.strip().lower() not in MISSING

@@ -1,0 +1,103 @@
+"""A table whose cells are not yet understood, the limits on its size, and its columns by name."""
+
+import re
+import unicodedata
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from simulate.errors import InputError, suggestion
+
+MAX_ROWS = 2_000_000
+MAX_COLUMNS = 10_000
+MAX_FEATURES = 200
+MAX_BYTES = 500_000_000
+
+TEXT = "string[pyarrow]"
+MISSING = {"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "none"}
+MISSING |= {"-", "--", "–", "—", ".", "..", "...", "?"}
+BOOLEANS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
+
+
+@dataclass(frozen=True)
+class Table:
+    """Named columns. Code refers to a column by its position, since names can repeat."""
+
+    source: str  # what messages call the table
+    names: list[str]
+    cells: pd.DataFrame  # indexed by line or row number, from 1
+    separator: str | None = None  # None unless the table was a text file
+    index_is_time: bool = False  # a DataFrame's index, now the first column, held times
+    notes: list[str] = field(default_factory=list)  # each stage adds what the user should know
+
+    def place(self, row: int) -> str:
+        """Say where a row is, in the user's terms."""
+        return f"{'line' if self.separator else 'row'} {row}"
+
+    def error(self, column: int, row: int, problem: str) -> InputError:
+        """Make the error for one cell. `problem` continues a sentence that its value begins."""
+        value = self.cells.at[row, column]
+        shown = "an empty cell" if pd.isna(value) or value == "" else quote(str(value))
+        return InputError(
+            f"{self.source}, {self.place(row)}, column {self.names[column]!r}: {shown} {problem}"
+        )
+
+    def text(self, column: int) -> pd.Series:
+        """Return the cells of a column that are not missing, as trimmed text."""
+        cells = self.cells[column].dropna()
+        if not isinstance(cells.dtype, pd.StringDtype):
+            cells = cells.map(str)
+        cells = cells.astype(TEXT).str.strip()
+        return cells[~cells.str.lower().isin(MISSING)]
+
+    def matches(self, name: str) -> list[int]:
+        """List the columns of exactly this name, or else of it in other case or spacing."""
+        exact = [i for i, known in enumerate(self.names) if known == name.strip()]
+        return exact or [i for i, known in enumerate(self.names) if plain(known) == plain(name)]
+
+    def find(self, name: str, role: str) -> int:
+        """Find a column by its name, or by whole words of it that no other name has."""
+        found = self.matches(name)
+        if not found:
+            part = f" {plain(name, ' ')} "
+            found = [i for i, known in enumerate(self.names) if part in f" {plain(known, ' ')} "]
+            if len(found) == 1:
+                self.notes.append(f"Took {name!r} to mean the column {self.names[found[0]]!r}.")
+        if len(found) > 1:
+            listed = ", ".join(f"{self.names[i]!r} (column {i + 1})" for i in found)
+            raise InputError(
+                f"{self.source}: the {role} {name!r} could be any of {listed}. "
+                "Give the full name, and make sure that only one column has it."
+            )
+        if not found:
+            hint = suggestion(name, self.names)
+            raise InputError(f"{self.source} has no column {name!r} for the {role}. {hint}")
+        return found[0]
+
+
+def plain(name: str, space: str = "") -> str:
+    """Reduce a name to what survives retyping: no case, and `space` between its words.
+
+    >>> plain("Wind_Speed (m/s)", " ")
+    'wind speed m s'
+    """
+    folded = unicodedata.normalize("NFKC", name).casefold()
+    return space.join(re.findall(r"[^\W_]+", folded)) or folded
+
+
+def column_names(header: list[str]) -> list[str]:
+    """Trim the names, and call a column that has none by its position."""
+    return [name.strip() or f"column {i + 1}" for i, name in enumerate(header)]
+
+
+def quote(text: str) -> str:
+    """Quote a user's text for a message, cut to a readable length."""
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def check_limit(source: str, count: int, limit: int, things: str) -> None:
+    """Refuse a table that is past one of the limits."""
+    if count > limit:
+        raise InputError(
+            f"{source} has more than {limit:,} {things}, which is the limit. Use a part of it."
+        )
