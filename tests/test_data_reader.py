@@ -58,6 +58,7 @@ SAVED = {
     "titles": "Sales\nBy day, shop, and till, in euros\n\nRows,3\n" + CLEAN,
     "padded title": "Report,,\n,,\n" + CLEAN,
     "units": HEADER + ",°C,EUR\n" + BODY,
+    "dashes for units": HEADER + ",-,-\n" + BODY,
     "empty rows and columns": "".join(f",{row},\n,,,,\n  \n" for row in CLEAN.splitlines()),
     "footer": CLEAN + "Source: the till, the shop, the bank, the books\nNotes follow\n",
     "footer set apart": CLEAN + "\nExported,2024-02-02\n",
@@ -68,6 +69,7 @@ SAVED = {
     "short last row": CLEAN.rstrip(",\n"),
     "missing marker": CLEAN.rstrip() + "#N/A",
     "row numbers": "n," + HEADER + "".join(f"{i},{row}" for i, row in enumerate(ROWS)),
+    "date of export": "saved," + HEADER + "".join(f"2024-03-01,{row}" for row in ROWS),
     "text column": "shop," + HEADER + "".join(f'"a;\nb",{row}' for row in ROWS),
 }
 
@@ -129,6 +131,13 @@ def test_a_time_of_day_completes_dates_that_repeat(read):
     assert list(series.times.hour) == [9, 10]
 
 
+@pytest.mark.parametrize(("part", "months"), [("Month", [4, 1, 2]), ("quarter", [10, 1, 4])])
+def test_months_or_quarters_complete_years_that_repeat(read, part, months):
+    series = read(f"year,{part},sales\n2020,2,1\n2020,1,2\n2019,4,3\n")
+    assert (list(series.times.month), series.features) == (months, ())
+    assert_array_equal(series.responses, [3, 2, 1])
+
+
 def test_numbers_are_the_time_only_where_that_is_safe(read):
     assert list(read("Year,sales\n2001,1\n1999,2\n2000,3\n").times) == [1999, 2000, 2001]
     assert read("time,sales\n12,1\n31,2\n17,3\n").features == ("time",)
@@ -159,6 +168,8 @@ def test_numbers(read, text, expected):
         (CLEAN.replace("-2.25", "cold"), "line 3, column 'temp': 'cold' is not a number"),
         (SAVED["text column"].replace("985.5", "?!"), r"line 4, column 'sales': '\?!'"),
         ("x,sales\n1,2\n3,4\noops,5\n", "line 4, column 'x': 'oops'"),
+        (CLEAN + "tomorrow,,\n", "line 5, column 'date': 'tomorrow'"),
+        ("year,month,sales\n2020,12,1\n2020,13,2\n", "line 3.*no date with its month"),
         (CLEAN.replace("1.5", "-Inf"), "line 2, column 'temp': '-Inf' is not finite"),
         ("x;sales\n1;985\n2;1.234\n", r"line 3.*as 1\.2340 .* as 1\.234,0"),
         ('x,sales\n1,"1,234"\n', "line 2.*thousands separator"),

@@ -74,7 +74,10 @@ def _rows(data: bytes, separator: str, source: str) -> Iterator[Row]:
                 yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:
-        raise InputError(f"{source}, line {line}: {error}. Check the quotes there.") from error
+        raise InputError(
+            f"{source}, line {line}: cannot tell where a cell ends. Check that the quotes there "
+            f"enclose whole cells, of at most {csv.field_size_limit():,} characters."
+        ) from error
 
 
 def _find_header(data: bytes, source: str, target: str) -> tuple[str, Row]:
@@ -125,19 +128,20 @@ def _to_frame(rows: Iterator[Row], width: int) -> tuple[pd.DataFrame, list[int]]
 
 
 def _units(cells: pd.DataFrame) -> list[int]:
-    """Find a first row that has no values, and words where the next row has values."""
+    """Find a first row that has no values, and words or dashes where the next has values."""
     if len(cells) < 2 or cells.shape[1] < 2:
         return []
     first, second = cells.iloc[:2].fillna("").to_numpy()
-    above_values = any(_is_word(a) and _is_value(b) for a, b in zip(first, second, strict=True))
-    return [cells.index[0]] if above_values and not any(map(_is_value, first)) else []
+    above_values = [a for a, b in zip(first, second, strict=True) if _is_value(b)]
+    has_units = any(_is_word(cell) or cell == "-" for cell in above_values)
+    return [cells.index[0]] if has_units and not any(map(_is_value, first)) else []
 
 
 def _footer(cells: pd.DataFrame) -> list[int]:
     """Find the last rows that begin with a word, from the first that cannot be a row of data.
 
-    A row with values may be data with a slip in it. It stays, to be reported later, unless it
-    calls itself a total or an empty line sets it apart.
+    A row with values, or a full row with one bare word, may be data with a slip in it. It stays,
+    to be reported later, unless it calls itself a total or an empty line sets it apart.
     """
     start = len(cells)
     for position in reversed(range(1, len(cells))[-HEAD_ROWS:]):
@@ -150,7 +154,7 @@ def _footer(cells: pd.DataFrame) -> list[int]:
         set_apart = cells.index[position] > cells.index[position - 1] + 1
         if (
             _SUMMARY.fullmatch(label.strip())
-            or (no_values and (misplaced or row.hasnans))
+            or (no_values and (row.hasnans or (misplaced and not label.isalpha())))
             or (set_apart and misplaced)
         ):
             start = position

@@ -21,7 +21,7 @@ def holds_numbers(table: Table, column: int) -> bool:
     """Tell whether a column is meant as numbers: at least half of what it holds are."""
     if _is_typed(table.cells[column]):
         return bool(table.cells[column].notna().any())
-    fits = _fits(_tidy(table.text(column)))
+    fits = _fits(_tidy(table.sample(column)))
     return len(fits) > 0 and fits.any(axis=1).mean() >= 0.5
 
 

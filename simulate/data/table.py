@@ -50,6 +50,11 @@ class Table:
         cells = cells.astype(TEXT).str.strip()
         return cells[~cells.str.lower().isin(MISSING)]
 
+    def sample(self, column: int) -> pd.Series:
+        """Return enough of a column's text, evenly spread, to tell what kind of column it is."""
+        text = self.text(column)
+        return text.iloc[:: 1 + len(text) // 1000]
+
     def matches(self, name: str) -> list[int]:
         """List the columns of exactly this name, or else of it in other case or spacing."""
         exact = [i for i, known in enumerate(self.names) if known == name.strip()]

@@ -1,6 +1,8 @@
 """Find the column that holds the time, and the order in which it puts the rows."""
 
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import takewhile
 
 import numpy as np
 import pandas as pd
@@ -15,6 +17,7 @@ from simulate.errors import InputError
 _TIME_NAMES = {"date", "datetime", "timestamp", "epoch", "unixtime", "yearmonth"}
 _YEAR_NAMES = {"year", "yr"}
 _STEP_NAMES = {"time", "t", "step", "period", "day", "week", "month", "quarter"}
+_CALENDAR = ("month", "day", "hour", "minute")
 
 _CLOCK = r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: [AaPp][Mm])?"
 _AS_THEY_STAND = "give the time as 'none' to take the rows as they stand"
@@ -24,7 +27,7 @@ _AS_THEY_STAND = "give the time as 'none' to take the rows as they stand"
 class Timeline:
     """The times of a table's rows, as they stand, and the columns that they were read from."""
 
-    columns: tuple[int, ...]  # the time, then perhaps a time of day
+    columns: tuple[int, ...]  # the time, then any that complete it, such as a time of day
     times: pd.Index
 
     @property
@@ -53,23 +56,22 @@ def find_timeline(table: Table, time: str | None, target: int) -> Timeline | Non
 
 def _search(table: Table, target: int) -> Timeline | None:
     columns = [column for column in table.cells if column != target]
-    candidates = [column for column in columns if holds_dates(table, column)]
-    candidates = candidates or [column for column in columns if _named_as_time(table, column)]
-    timelines, errors = [], []
-    for column in candidates:
-        try:
+    dates = [column for column in columns if holds_dates(table, column)]
+    dates.sort(key=lambda column: table.cells[column].nunique() == 1)  # a date of export goes last
+    candidates = dates or [column for column in columns if _named_as_time(table, column)]
+    if not candidates:
+        return None
+    timelines = [_read(table, candidates[0])]
+    for column in candidates[1:]:
+        with suppress(InputError):  # with gaps or repeats it is no rival
             timelines.append(_read(table, column))
-        except InputError as error:  # it may be just a date of export, beside the real time
-            errors.append(error)
-    if errors and not timelines:
-        raise errors[0]
     if any(not np.array_equal(other.order, timelines[0].order) for other in timelines[1:]):
         names = ", ".join(repr(table.names[timeline.columns[0]]) for timeline in timelines)
         raise InputError(
             f"{table.source}: the columns {names} put the rows in different orders. "
             "Name one of them as the time."
         )
-    return timelines[0] if timelines else None
+    return timelines[0]
 
 
 def _named_as_time(table: Table, column: int) -> bool:
@@ -81,26 +83,20 @@ def _named_as_time(table: Table, column: int) -> bool:
     values = pd.Series(read_numbers(table, column)).dropna()
     steps = values.diff().dropna()
     if name in _YEAR_NAMES and values.between(1000, 2999).all():
-        # Years that repeat but never fall are a feature of monthly rows that are already in order.
-        return values.is_unique or not values.is_monotonic_increasing
+        # Years that repeat, never fall and have nothing to complete them are just a feature.
+        in_order = values.is_monotonic_increasing
+        return values.is_unique or not in_order or bool(_calendar_columns(table))
     return bool((steps > 0).all() or (steps < 0).all())
 
 
 def _read(table: Table, column: int, order: str | None = None) -> Timeline:
     """Read a column as the time, of which every row must have its own."""
-    columns: tuple[int, ...] = (column,)
-    times = table.cells[column]
-    if not is_typed_time(times):
-        if holds_numbers(table, column):
-            times = pd.Series(read_numbers(table, column), times.index)
-            if ((times % 1 == 0) & (times.abs() < 2**53)).all():
-                times = times.astype(np.int64)
-        else:
-            text = table.text(column)
-            clock = None if text.is_unique else _clock_column(table)
-            if clock is not None and clock != column:
-                columns, text = (column, clock), (text + " " + table.text(clock)).dropna()
-            times = read_dates(table, column, text, order).reindex(times.index)
+    if is_typed_time(table.cells[column]):
+        times, finer = table.cells[column], list[int]()
+    elif holds_numbers(table, column):
+        times, finer = _from_numbers(table, column)
+    else:
+        times, finer = _from_text(table, column, order)
     if times.hasnans:
         problem = f"is not a time. Fill it in, delete the row, or {_AS_THEY_STAND}."
         raise table.error(column, times.isna().idxmax(), problem)
@@ -109,14 +105,50 @@ def _read(table: Table, column: int, order: str | None = None) -> Timeline:
         first = table.place((times == times[row]).idxmax())
         problem = f"repeats the time of {first}. Keep one row for each time, or {_AS_THEY_STAND}."
         raise table.error(column, row, problem)
-    return Timeline(columns, pd.Index(times, name=table.names[column]))
+    return Timeline((column, *finer), pd.Index(times, name=table.names[column]))
 
 
-def _clock_column(table: Table) -> int | None:
-    """Find the one column of times of day, which completes dates that repeat."""
-    clocks = [
-        column
-        for column in table.cells
-        if len(text := table.text(column)) and text.str.fullmatch(_CLOCK).all()
-    ]
-    return clocks[0] if len(clocks) == 1 else None
+def _from_numbers(table: Table, column: int) -> tuple[pd.Series, list[int]]:
+    """Read numbers as they are, or years that repeat with the columns that complete them."""
+    times = pd.Series(read_numbers(table, column), table.cells.index)
+    if not ((times % 1 == 0) & (times.abs() < 2**53)).all():
+        return times, []
+    finer = _calendar_columns(table)
+    if times.is_unique or not finer or plain(table.names[column]) not in _YEAR_NAMES:
+        return times.astype(np.int64), []
+    fields = pd.DataFrame({"year": times, "month": 1, "day": 1})
+    for name, other in finer.items():
+        fields[name] = read_numbers(table, other)
+    if "quarter" in fields:
+        fields["month"] = 3 * fields.pop("quarter") - 2
+    times = pd.to_datetime(fields, errors="coerce")
+    if times.hasnans:
+        problem = f"makes no date with its {' and '.join(finer)}. Correct it, or {_AS_THEY_STAND}."
+        raise table.error(column, times.isna().idxmax(), problem)
+    return times, list(finer.values())
+
+
+def _calendar_columns(table: Table) -> dict[str, int]:
+    """Find numbered months, with days, hours and minutes as far as they go, or else quarters."""
+    numeric = {
+        name: column
+        for column, name in enumerate(map(plain, table.names))
+        if name in (*_CALENDAR, "quarter") and holds_numbers(table, column)
+    }
+    names = list(takewhile(numeric.__contains__, _CALENDAR)) or numeric.keys() & {"quarter"}
+    return {name: numeric[name] for name in names}
+
+
+def _from_text(table: Table, column: int, order: str | None) -> tuple[pd.Series, list[int]]:
+    """Read dates. Where they repeat, the one column of times of day completes them."""
+    text = table.text(column)
+    clocks = [] if text.is_unique else [c for c in table.cells if _holds_clocks(table, c)]
+    finer = clocks if len(clocks) == 1 else []
+    if finer:
+        text = (text + " " + table.text(finer[0])).dropna()
+    return read_dates(table, column, text, order).reindex(table.cells.index), finer
+
+
+def _holds_clocks(table: Table, column: int) -> bool:
+    text = table.sample(column)
+    return len(text) > 0 and text.str.fullmatch(_CLOCK).all()

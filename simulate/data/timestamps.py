@@ -11,7 +11,8 @@ from simulate.data.table import Table
 # How a date begins. Matching it makes a column a candidate for the time; it parses nothing.
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 DATE = (
-    r"(?:\d{1,4}[-/.]\d\d?[-/.]\d\d?(?:\d\d)?(?:$|[ t,])|\d{4}[-/]\d\d?$|\d\d?[-/]\d{4}$|\d{8}t\d"
+    r"(?:(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(?:\d\d)?)(?:$|[ t,])"
+    r"|\d{4}[-/]\d\d?$|\d\d?[-/]\d{4}$|\d{8}t\d"
     rf"|\d{{4}}[- ]?[qmw]\d\d?$|q\d[- ]\d{{4}}$|(?:\d+[-/. ]+)?{_MONTH}[-/., ]+\d)"
 )
 
@@ -37,7 +38,7 @@ def holds_dates(table: Table, column: int) -> bool:
         return True
     if cells.dtype.kind in "biuf":
         return False
-    text = table.text(column).str.lower()
+    text = table.sample(column).str.lower()
     return len(text) > 0 and text.str.match(DATE).mean() >= 0.5
 
 
