@@ -9,19 +9,30 @@ from typing import TYPE_CHECKING, Any
 from analysis.errors import AnalysisError
 
 if TYPE_CHECKING:
+    from analysis import plot
+    from analysis.comparisons import compare
     from analysis.means import table
+    from analysis.page import report
+    from analysis.ranking import rank
     from analysis.results import load
+    from analysis.variance import influence
 
-__all__ = ["AnalysisError", "load", "table"]
+__all__ = ["AnalysisError", "compare", "influence", "load", "plot", "rank", "report", "table"]
 
 # Each name is imported on first use, so that a table does not wait for statsmodels or matplotlib.
 _MODULES = {
+    "compare": "comparisons",
+    "influence": "variance",
     "load": "results",
+    "rank": "ranking",
+    "report": "page",
     "table": "means",
 }
 
 
 def __getattr__(name: str) -> Any:
+    if name == "plot":
+        return import_module("analysis.plot")
     if name not in _MODULES:
         raise AttributeError(f"module 'analysis' has no attribute {name!r}")
     return getattr(import_module(f"analysis.{_MODULES[name]}"), name)

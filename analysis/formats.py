@@ -4,13 +4,13 @@ import html
 import re
 import shutil
 import sys
-import textwrap
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from analysis import words
 from analysis.intervals import BEHIND, BEST, TIED
 
 SIGNS = {BEHIND: "", TIED: "†", BEST: "*"}
@@ -43,14 +43,8 @@ def as_text(sheet: Sheet) -> str:
     signed = [[f"{text} {SIGNS[mark]:1}" for text, mark in row] for _, row in sheet.rows()]
     body = pd.DataFrame(signed, sheet.body.index, sheet.body.columns + "  ").apply(_line_up)
     grid = body.to_string(line_width=width, sparsify=False).splitlines()
-
-    def fold(text: str) -> str:
-        # A no-break space keeps "window = 10" on one line.
-        lines = textwrap.fill(text.replace(" = ", "\xa0=\xa0"), min(width, 100))
-        return lines.replace("\xa0", " ")
-
-    lines = [fold(sheet.caption), "", *map(str.rstrip, grid), "", *map(fold, sheet.notes)]
-    return "\n".join(lines).rstrip()
+    caption, *notes = (words.fold(text, min(width, 100)) for text in (sheet.caption, *sheet.notes))
+    return "\n".join([caption, "", *map(str.rstrip, grid), "", *notes]).rstrip()
 
 
 def _line_up(column: pd.Series) -> list[str]:

@@ -79,7 +79,7 @@ def entries(means: np.ndarray, margins: np.ndarray, status: np.ndarray) -> np.nd
             state, amount = ("failed", failed[at]) if failed[at] else ("pending", missing[at])
             texts[at] = state if seeds == 1 else f"{state} ({amount} of {seeds})"
         else:
-            texts[at] = words.estimate(means[at], margins[at])
+            texts[at] = words.estimate(means.item(at), margins.item(at))
     return texts
 
 

@@ -76,6 +76,11 @@ def varied(results: xr.Dataset) -> list[str]:
     return [axis for axis in axes(results) if axis != "seed" and results[axis].size > 1]
 
 
+def tunable(results: xr.Dataset) -> list[str]:
+    """The varied axes that a forecaster can choose, unlike those of the series."""
+    return [axis for axis in varied(results) if stage(results, axis) != "series"]
+
+
 def stage(results: xr.Dataset, axis: str) -> str:
     """Whether an axis changes the `series`, the `experts` or only the `master`."""
     return results[axis].attrs.get("stage", "master")

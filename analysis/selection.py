@@ -52,17 +52,21 @@ class Selection:
             raise AnalysisError(f"There is no metric {var!r}. Choose from: {words.listing(known)}.")
         return np.where(self.status == OK, self._spread(var), np.nan)
 
-    def _spread(self, var: str) -> np.ndarray:
+    def curves(self, var: str) -> np.ndarray:
+        """A variable along `point`, for the first seed."""
+        return self._spread(var, point=self.results.sizes["point"])[..., 0, :]
+
+    def _spread(self, var: str, **further: int) -> np.ndarray:
         """Repeat a variable along the axes that it does not lie on."""
         sizes = {axis: self.results[axis].size for axis in self.shown}
         sizes["sample" if "seed" in self.shown else "seed"] = self.seeds
-        return self.results[var].variable.set_dims(sizes).to_numpy()
+        return self.results[var].variable.set_dims(sizes | further).to_numpy()
 
     def point(self) -> dict[str, Any]:
         """The value of each axis that is neither shown nor averaged over."""
         return {
             axis: self.results[axis].item()
-            for axis in axes(self.results)
+            for axis in sorted(axes(self.results), key=lambda axis: axis == "seed")
             if axis not in self.shown and self.results[axis].size == 1
         }
 

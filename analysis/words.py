@@ -1,6 +1,7 @@
 """How numbers, labels and lists are written, in every table, figure and message."""
 
 import math
+import textwrap
 from collections.abc import Iterable, Mapping
 
 
@@ -18,6 +19,24 @@ def number(value: float) -> str:
 def estimate(mean: float, margin: float) -> str:
     """A mean with the half-width of its interval, where it has one."""
     return f"{number(mean)} ± {number(margin)}" if margin >= 0 else number(mean)
+
+
+def share(value: float) -> str:
+    """A fraction of a whole.
+
+    >>> share(0.3142), share(1e-5)
+    ('31.4%', '<0.1%')
+    """
+    return "<0.1%" if value < 0.0005 else f"{value:.1%}"
+
+
+def chance(p: float) -> str:
+    """A p-value, or nothing where there was no test.
+
+    >>> chance(0.04321), chance(1e-9), chance(float("nan"))
+    ('0.043', '<0.001', '')
+    """
+    return "" if math.isnan(p) else "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
 def label(value: object) -> str:
@@ -47,6 +66,12 @@ def listing(values: Iterable[object], most: int = 30) -> str:
     labels = [label(value) for value in values]
     rest = f" and {len(labels) - most:,} more" if len(labels) > most else ""
     return ", ".join(labels[:most]) + rest
+
+
+def fold(text: str, width: int) -> str:
+    """Break text into lines, but not within "window = 10" or at a formula's minus sign."""
+    glued = text.replace(" = ", "\xa0=\xa0")
+    return textwrap.fill(glued, width, break_on_hyphens=False).replace("\xa0", " ")
 
 
 def count(amount: int, noun: str) -> str:

@@ -1,0 +1,106 @@
+"""Figures of one cell, step by step, from the Dataset that `simulate.replay` returns."""
+
+import math
+
+import numpy as np
+import xarray as xr
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.colors import LogNorm
+
+from analysis import words
+from analysis.errors import AnalysisError
+from analysis.plot import canvas
+from analysis.plot.curves import mark_switches
+
+MOST_STEPS = 5000
+MOST_PIXELS = 400
+FAINTEST_WEIGHT = 1e-6
+
+
+def series(cell: xr.Dataset, ax: Axes | None = None) -> Axes:
+    """The responses with the master's forecasts, above its loss at each step.
+
+    To zoom in, pass `cell.sel(step=slice(900, 1300))`.
+    """
+    _check(cell)
+    stride = math.ceil(cell.sizes["step"] / MOST_STEPS)
+    shown = cell.isel(step=slice(None, None, stride))
+    step = shown.step
+    thin = 0.5 if step.size > 500 else 1.0
+    ax = canvas.start(ax, width=8, height=3)
+    (dots,) = ax.plot(step, shown.response, ".", color="black", markersize=3.5 * thin, zorder=3)
+    (line,) = ax.plot(step, shown.forecast, color=canvas.COLOURS[0], linewidth=thin, zorder=2.5)
+    entries: list[tuple[Artist, object]] = [(dots, "response"), (line, "master's forecast")]
+    if "true_forecast" in shown:
+        (line,) = ax.plot(step, shown.true_forecast, color=canvas.COLOURS[1], linewidth=thin)
+        entries.append((line, "true generator's forecast"))
+    if not shown.scored.all():
+        last = step[~shown.scored].max().item()
+        unscored = ax.axvspan(step[0].item(), last, color="#eeeeee", zorder=0)
+        entries.append((unscored, "not scored"))
+    entries += mark_switches(ax, cell.segment_start.to_numpy())
+    ax.set_ylabel("Response")
+    canvas.thousands(ax.yaxis)
+    _strip_below(ax, cell, shown.loss, "Squared\nerror")
+    canvas.legend(ax, entries)
+    thinned = f"One step in {stride:,} is shown." if stride > 1 else ""
+    return canvas.finish(ax, "The series and its forecasts.", _conditions(cell), thinned)
+
+
+def weights(cell: xr.Dataset, ax: Axes | None = None) -> Axes:
+    """Each expert's weight over time, above the weight that is left for the unborn."""
+    _check(cell)
+    # An expert that holds most of the weight must not fall between pixels, so add neighbours up.
+    stride = math.ceil(cell.sizes["step"] / MOST_PIXELS)
+    shown = cell.isel(step=slice(None, None, stride))
+    born = shown.weights.sel(birth=slice(None, max(cell.step[-1].item(), 1)))
+    first = np.arange(0, born.sizes["birth"], math.ceil(born.sizes["birth"] / MOST_PIXELS))
+    mass = np.add.reduceat(born.transpose("birth", "step").to_numpy(), first)
+    births = born.birth.to_numpy()[first]
+
+    ax = canvas.start(ax, width=7, height=4.2)
+    mesh = ax.pcolormesh(
+        shown.step,
+        births,
+        np.ma.masked_where(births[:, None] > shown.step.to_numpy(), mass.clip(FAINTEST_WEIGHT)),
+        norm=LogNorm(FAINTEST_WEIGHT, 1),
+        cmap="cividis",
+        rasterized=True,
+    )
+    ax.figure.colorbar(mesh, ax.inset_axes((1.02, 0, 0.025, 1)), label="Weight", extend="min")
+    switches = mark_switches(ax, cell.segment_start.to_numpy())
+    ax.set_ylabel("Step at which the expert was born")
+    canvas.thousands(ax.yaxis)
+    _strip_below(ax, cell, shown.unborn, "Unborn\nweight")
+    return canvas.finish(
+        ax,
+        "The experts' weights.",
+        _conditions(cell),
+        "Neighbouring experts are added up." if np.any(np.diff(births) > 1) else "",
+        "Grey lines mark the switches." if switches else "",
+    )
+
+
+def _strip_below(ax: Axes, cell: xr.Dataset, values: xr.DataArray, name: str) -> None:
+    """A low panel that shares the steps of `ax`."""
+    strip = canvas.start(ax.inset_axes((0, -0.29, 1, 0.22), sharex=ax))
+    strip.plot(values.step, values, color=canvas.COLOURS[0], linewidth=0.7)
+    mark_switches(strip, cell.segment_start.to_numpy())
+    strip.set(xlabel="Step", ylabel=name, xlim=(cell.step[0].item(), cell.step[-1].item()))
+    strip.set_ylim(bottom=0)
+    ax.tick_params(labelbottom=False)
+    canvas.thousands(strip.xaxis)
+    canvas.thousands(strip.yaxis)
+
+
+def _check(cell: xr.Dataset) -> None:
+    if not isinstance(cell, xr.Dataset) or "forecast" not in cell:
+        raise AnalysisError("This figure needs one cell, as `simulate.replay` returns it.")
+    if cell.sizes.get("step", 0) < 2:
+        raise AnalysisError("This figure needs at least two steps of the series.")
+
+
+def _conditions(cell: xr.Dataset) -> str:
+    names = ("noise", "scheme", "weight", "alpha", "window", "seed")
+    return f"At {words.setting({name: cell.attrs[name] for name in names if name in cell.attrs})}."

@@ -1,0 +1,98 @@
+from itertools import combinations
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pytest
+
+import analysis
+from analysis import AnalysisError, plot
+from tests.analysis_tests import made_up
+
+LONG = [f"1/((i+{k})*ln(i+{k})*ln(ln(i+{k}))^2)/2.3533/(1+exp(-i/1000))" for k in range(9)]
+CROWDED = made_up.SMALL | {"weight": made_up.AWKWARD + LONG, "alpha": LONG[:3], "window": [10]}
+
+
+def assert_legible(ax):
+    figure = ax.figure
+    figure.draw_without_rendering()
+    drawn = figure.get_tightbbox()
+    assert figure.bbox_inches.contains(*drawn.p0)
+    assert figure.bbox_inches.contains(*drawn.p1)
+    parts = [*ax.texts, ax.get_legend(), *ax.child_axes]
+    parts += ax.get_yticklabels() if ax.yaxis_inverted() else []
+    boxes = [part.get_tightbbox() for part in parts if part]
+    assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
+
+
+@pytest.mark.parametrize("grid", [made_up.ONE_CELL, made_up.OWN, CROWDED])
+def test_nothing_overlaps_or_is_cut_off(grid):
+    made = made_up.results(grid, 1e5)
+    assert_legible(plot.loss(made, "weight"))
+    assert_legible(plot.metric(made, "weight", "scheme"))
+    assert_legible(plot.metric(made, "window", "weight"))
+    assert_legible(plot.heatmap(made, "weight", "alpha"))
+    if grid != made_up.ONE_CELL:
+        assert_legible(plot.influence(made))
+
+
+def test_labels_stay_text(tmp_path):
+    with plt.rc_context({"svg.fonttype": "none"}):
+        plot.save(plot.loss(made_up.results(CROWDED), "weight"), tmp_path / "loss.svg")
+    image = (tmp_path / "loss.svg").read_text()
+    assert ">$x^2_i$ costs $5<" in image
+    assert ">_a|b &amp; 50%" in image
+
+
+def test_the_loss_figure_shows_the_bound_without_squashing_the_curves(results):
+    ax = plot.loss(results, seed=103, noise=1)
+    cell = results.sel(seed=103, noise=1, weight="default", alpha="1/(t+1)", window=10)
+    np.testing.assert_array_equal(ax.lines[0].get_ydata()[1:], cell.master_curve[0])
+    np.testing.assert_array_equal(ax.lines[1].get_ydata()[1:], cell.partition_curve)
+    assert [line[0, 0] for line in ax.collections[0].get_segments()] == [285, 610, 1100, 1750]
+    assert ax.get_ylim()[1] < 1.1 * cell.master_loss.max()
+    (panel,) = ax.child_axes
+    np.testing.assert_allclose(panel.lines[0].get_ydata(), cell.regret_bound + cell.partition_loss)
+    assert not plot.loss(results.assign(regret_bound=results.regret_bound * np.inf)).child_axes
+
+
+def test_figures_draw_the_tables_numbers_on_the_users_axes(results):
+    figure, (left, right) = plt.subplots(1, 2)
+    size = figure.get_size_inches().tolist()
+    table = analysis.table(results)
+    assert plot.heatmap(results, ax=left) is left
+    np.testing.assert_array_equal(left.images[0].get_array(), table)
+    means, _, (bars,) = plot.metric(results, "noise", "scheme", ax=right).containers[0]
+    np.testing.assert_array_equal(means.get_ydata(), table.start)
+    np.testing.assert_allclose(
+        [np.ptp(b[:, 1]) / 2 for b in bars.get_segments()], table.margin.start
+    )
+    assert figure.get_size_inches().tolist() == size
+
+
+def test_missing_cells_are_named(results):
+    results = made_up.spoil(results, 2, scheme="start")
+    assert "failed" in [text.get_text() for text in plot.heatmap(results).texts]
+    assert plot.loss(results).get_legend().get_texts()[0].get_text() == "start (failed)"
+
+
+@pytest.mark.parametrize("synthetic", [True, False])
+def test_a_replayed_cell(synthetic):
+    cell = made_up.replayed(900, synthetic)
+    series = plot.series(cell.sel(step=slice(100, 400)))
+    np.testing.assert_array_equal(series.lines[1].get_ydata(), cell.forecast[100:401])
+    assert_legible(series)
+    weights = plot.weights(cell)
+    drawn = weights.collections[0].get_array().sum(axis=0)
+    np.testing.assert_allclose(drawn[1:], 1 - cell.unborn[3::3], atol=1e-3)
+    assert_legible(weights)
+
+
+def test_what_cannot_be_drawn_is_refused(results, tmp_path):
+    with pytest.raises(AnalysisError, match="curve_points = 0"):
+        plot.loss(made_up.results(points=0))
+    with pytest.raises(AnalysisError, match="seed has 30 values"):
+        plot.loss(made_up.results(made_up.ONE_CELL | {"seed": list(range(30))}), "seed")
+    with pytest.raises(AnalysisError, match=r"simulate\.replay"):
+        plot.series(results)
+    with pytest.raises(AnalysisError, match="suffix must be png, svg, pdf"):
+        plot.save(plot.metric(results), tmp_path / "figure.bmp")

@@ -1,0 +1,166 @@
+"""Planted effects are found, and with none planted the errors come at their stated rate."""
+
+import numpy as np
+import pytest
+import xarray as xr
+from scipy.stats import binom
+from statsmodels.formula.api import ols
+from statsmodels.stats.anova import AnovaRM, anova_lm
+from statsmodels.stats.weightstats import DescrStatsW
+
+import analysis
+from analysis import AnalysisError
+from tests.analysis_tests import made_up
+from tests.analysis_tests.made_up import ONE_CELL, SMALL, along
+
+FOUR_SEEDS = SMALL | {"window": [10], "seed": [1, 2, 3, 4]}
+
+
+def chance_range(trials):
+    """The number of errors that a true rate of 5% stays within, 999 times in 1,000."""
+    return binom.interval(0.999, trials, 0.05)
+
+
+def without_effects(trials, grid=FOUR_SEEDS):
+    """Independent results whose true regret is 1000 everywhere, with unequal spreads."""
+    made, rng = made_up.results(grid, points=0), np.random.default_rng(1)
+    for _ in range(trials):
+        errors = made.regret.copy(data=rng.normal(size=made.regret.shape))
+        offsets = along("seed", rng.normal(size=made.sizes["seed"]))
+        yield made.assign(regret=1000 + errors * along("scheme", [1, 1, 5]) + offsets)
+
+
+def test_intervals_are_those_of_statsmodels(results):
+    table = analysis.table(results)
+    low, high = DescrStatsW(results.regret[1, 2, 0, 0, 0].to_numpy()).tconfint_mean()
+    assert table.margin.loc[1.0, "increasing_past"] == pytest.approx((high - low) / 2)
+
+
+def test_intervals_cover_and_rows_of_equals_are_tied():
+    grid = FOUR_SEEDS | {"noise": list(np.arange(4000.0))}
+    table = analysis.table(made_up.results(grid, block=0, points=0))
+    fewest, most = chance_range(table.size)
+    assert fewest <= (abs(table - 1000) > table.margin).sum(axis=None) <= most
+    assert (~table.tied).any(axis=1).sum() <= chance_range(len(table))[1]
+
+
+def test_compare_finds_the_planted_difference(results):
+    pairs = analysis.compare(results, "scheme")
+    assert (pairs.p < 0.05).tolist() == [True, True, False]
+    planted = pairs.loc["uniform_past", "start"]
+    assert -53 < planted.low < -50 < planted.high < -47
+    against = analysis.compare(results, "scheme", against="Uniform Past")
+    assert against.difference["start", "uniform_past"] == pytest.approx(-planted.difference)
+    assert len(against) == 2
+
+
+def test_compare_errs_rarely_and_agrees_with_the_table():
+    errors = 0
+    for made in without_effects(200):
+        pairs, table = analysis.compare(made, "scheme"), analysis.table(made, noise=0.1)
+        distinct = pairs.p < 0.05
+        assert (distinct == (pairs.low * pairs.high > 0)).all()
+        best = table.idxmin(axis=1).item()
+        behind = sum(best in pair for pair in pairs.index[distinct])
+        assert behind == (~table.tied).sum(axis=None)
+        errors += distinct.any()
+    assert 0 < errors <= chance_range(200)[1]
+
+
+def test_compare_without_evidence(results):
+    assert (analysis.compare(results, "scheme", "partition_loss").p == 1).all()
+    assert analysis.compare(results, "scheme", seed=101).p.isna().all()
+    gappy = analysis.compare(made_up.spoil(results, 0, scheme="start", seed=101), "scheme")
+    assert gappy.p.isna().tolist() == [True, True, False]
+
+
+def test_influence_finds_the_planted_axis_and_pair():
+    pair = along("noise", [-1, 0, 1]) * along("weight", [-1, 1]) * 10
+    made = made_up.results(effect=along("scheme", [-20, 0, 20]) + pair, block=0)
+    shares = analysis.influence(made)
+    assert list(shares.index[shares.p < 0.05]) == ["scheme", "noise × weight"]
+    assert shares.share[:2].tolist() == pytest.approx([0.8, 0.2], abs=0.02)
+    assert shares.share.sum() == pytest.approx(1)
+    assert "By excess_loss" in str(shares)
+
+
+def test_shares_and_tests_are_those_of_statsmodels():
+    made = made_up.results(effect=along("window", [0, 0.4]), block=1)
+    shares = analysis.influence(made, "regret")
+    cells = made.regret.to_dataframe().reset_index()
+    fit = ols("regret ~ (C(noise) + scheme + weight + C(window)) ** 2", cells).fit()
+    squares = anova_lm(fit).sum_sq
+    assert sorted(shares.share[:10]) == pytest.approx(sorted(squares[:10] / squares.sum()))
+
+    # An axis with two values needs no correction of its degrees of freedom.
+    cell = {"noise": 1.0, "scheme": "start", "weight": "default"}
+    cells = made.regret.sel(cell).to_dataframe().reset_index()
+    p = AnovaRM(cells, "regret", "seed", ["window"]).fit().anova_table["Pr > F"].item()
+    assert analysis.influence(made, "regret", **cell).p["window"] == pytest.approx(p)
+
+
+def test_influence_errs_rarely():
+    errors = sum((analysis.influence(made).p < 0.05).any() for made in without_effects(200))
+    assert errors <= chance_range(200)[1]
+
+
+def test_influence_of_an_ignored_axis_is_nil(results):
+    assert analysis.influence(results, "partition_loss").p["scheme"] == 1
+
+
+def test_influence_uses_whole_seeds_and_says_so(results):
+    shares = analysis.influence(made_up.spoil(results, 0, scheme="start", seed=106))
+    assert shares.equals(analysis.influence(results.drop_sel(seed=106)))
+    assert "1 of 6 seeds" in str(shares)
+    with pytest.raises(AnalysisError, match="failed"):
+        analysis.influence(made_up.spoil(results, 2, scheme="start"))
+
+
+def test_rank_finds_the_planted_winner_by_a_fair_metric():
+    effect = along("scheme", [30, 0, 30]) + along("weight", [30, 0]) + along("window", [0, 30])
+    made = made_up.results(effect=effect)
+    made["regret"] = made.regret - along("window", [0, 500])
+    ranking = analysis.rank(made, "regret", noise=1)
+    winner = {"scheme": "uniform_past", "weight": "power(0.5)", "window": 10}
+    assert ranking.winner == ranking.loc[1, list(winner)].to_dict() == winner
+    assert ranking.tied.tolist() == [True] + [False] * 11
+    fresh = made.excess_loss.sel(winner).sel(noise=1, seed=[104, 105, 106])
+    assert ranking.score == pytest.approx(fresh.mean().item())
+    assert "Ranked by excess_loss, since regret has a different comparator" in str(ranking)
+    assert analysis.rank(made, window=10).metric == "regret"
+
+
+def test_the_winners_score_is_free_of_its_luck():
+    grid = FOUR_SEEDS | {"rate": list(np.arange(20.0))}
+    rankings = [analysis.rank(made) for made in without_effects(200, grid)]
+    assert np.mean([ranking["mean"][1] for ranking in rankings]) < 996
+    assert np.mean([ranking.score for ranking in rankings]) == pytest.approx(1000, abs=0.75)
+    fewest, most = chance_range(200)
+    assert fewest <= sum(abs(r.score - 1000) > r.score_margin for r in rankings) <= most
+
+
+def test_unfinished_settings_are_ranked_last(results):
+    ranking = analysis.rank(made_up.spoil(results, 0, scheme="uniform_past", seed=106), top=12)
+    assert list(ranking.scheme[-4:]) == ["uniform_past"] * 4
+    assert ranking.winner["scheme"] == "increasing_past"
+    assert "pending (1 of 6)" in str(ranking)
+
+
+def test_one_series_gives_no_score_and_no_test():
+    own = made_up.results(made_up.OWN)
+    assert np.isnan(analysis.rank(own).score)
+    assert "optimistic" in analysis.rank(own).verdict
+    assert analysis.influence(own).p.isna().all()
+
+
+@pytest.mark.parametrize(
+    "ask", [analysis.rank, analysis.influence, lambda made: analysis.compare(made, "scheme")]
+)
+def test_one_cell_has_nothing_to_compare(ask):
+    with pytest.raises(AnalysisError, match=r"one setting|several values"):
+        ask(made_up.results(ONE_CELL))
+
+
+def test_a_dataarray_is_refused():
+    with pytest.raises(AnalysisError, match="not a DataArray"):
+        analysis.rank(xr.DataArray([1.0]))
