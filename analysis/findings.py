@@ -52,8 +52,8 @@ def _best_value(results: xr.Dataset, axis: str) -> str:
     if len(tied):
         sentence += f", which cannot be told from {words.listing(tied, most=5)}"
     elif cells.seeds > 1 and len(best) < len(labels):
-        sentence += ", clearly below the other finished values"
-    return f"{sentence}. {cells.conditions()}".strip()
+        sentence += ", clearly below the others"
+    return " ".join([f"{sentence}.", cells.conditions(), *cells.gaps()]).strip()
 
 
 def _only_setting(results: xr.Dataset) -> str:

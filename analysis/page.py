@@ -21,8 +21,8 @@ from analysis.findings import findings
 from analysis.means import table
 from analysis.plot import canvas
 from analysis.ranking import rank
-from analysis.results import Source, as_results, axes, failures, long_name, tunable, varied
-from analysis.selection import narrow, two_axes
+from analysis.results import Source, as_results, axes, described, failures, tunable, varied
+from analysis.selection import fair_metric, narrow, two_axes
 from analysis.tables import Table
 from analysis.variance import influence
 
@@ -50,7 +50,7 @@ def report(results: Source, path: str | os.PathLike[str] | None = None, **where:
             sections={title: list(map(_show, parts)) for title, parts in _sections(results)},
             failures=failures(results),
             grid={
-                axis: (long_name(results, axis), words.listing(np.atleast_1d(results[axis])))
+                described(results, axis): words.listing(np.atleast_1d(results[axis]))
                 for axis in axes(results)
             },
             provenance=_provenance(results),
@@ -75,18 +75,15 @@ def _sections(results: xr.Dataset) -> Iterator[tuple[str, list[Exhibit]]]:
         by = cols if axis != cols and 1 < results[cols].size <= len(canvas.COLOURS) else None
         exhibits: list[Exhibit] = [partial(plot.metric, sample, axis, by)]
         if axis not in (rows, cols):
-            exhibits.append(partial(table, sample, *_upright(results, axis, rows, cols)))
+            # A short axis goes across, where its values are compared, and a long one down the page.
+            shown = (rows, axis) if results[axis].size <= 5 else (axis, cols)
+            exhibits.append(partial(table, sample, *shown, fair_metric(results, None, shown)[0]))
         yield f"By {axis}", exhibits
     if len(changing) > 1:
         yield "The strongest pair of axes", [partial(_strongest_pair, results, sample)]
     if "master_curve" in results:
         curves = [axis for axis in ("weight", "scheme") if axis in changing] or settings[:1]
         yield "Loss over time", [partial(plot.loss, sample, axis) for axis in curves or [cols]]
-
-
-def _upright(results: xr.Dataset, axis: str, rows: str, cols: str) -> tuple[str, str]:
-    """Put a short axis across, where its values are compared, and a long one down the page."""
-    return (rows, axis) if results[axis].size <= 5 else (axis, cols)
 
 
 def _strongest_pair(results: xr.Dataset, sample: xr.Dataset) -> Axes:

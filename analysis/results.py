@@ -86,9 +86,10 @@ def stage(results: xr.Dataset, axis: str) -> str:
     return results[axis].attrs.get("stage", "master")
 
 
-def long_name(results: xr.Dataset, name: str) -> str:
-    """The file's own words for an axis or a variable."""
-    return results[name].attrs.get("long_name", name)
+def described(results: xr.Dataset, name: str) -> str:
+    """A name, with what its numbers measure: noise, for one, is a standard deviation."""
+    meaning = results[name].attrs.get("long_name", name)
+    return f"{name} ({meaning})" if meaning != name and results[name].dtype.kind in "if" else name
 
 
 def metrics(results: xr.Dataset) -> list[str]:

@@ -19,8 +19,8 @@ def loss(results: Source, by: str = "scheme", ax: Axes | None = None, **where: A
     Each seed has its own switches, so this shows one seed: the first, unless `where` names another.
     """
     results = as_results(results)
-    if "master_curve" not in results:
-        raise AnalysisError("There are no loss curves: the study set curve_points = 0.")
+    if "master_curve" not in results or "point" not in results.dims:
+        raise AnalysisError("There are no loss curves. A study with curve_points = 0 keeps none.")
     cells = select_one_seed(results, [by], where)
     labels = cells.labels(by)
     canvas.limit(by, labels, canvas.MOST_LINES)

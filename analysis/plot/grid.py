@@ -12,7 +12,7 @@ import analysis
 from analysis import words
 from analysis.intervals import margin
 from analysis.plot import canvas
-from analysis.results import FAILED, OK, Source, as_results, long_name, varied
+from analysis.results import FAILED, OK, Source, as_results, described, varied
 from analysis.selection import Selection, fair_metric, narrow, select, two_axes
 
 MOST_LABELS = 60
@@ -41,7 +41,7 @@ def metric(
     canvas.limit(by or "", names, canvas.MOST_LINES)
     samples = cells.samples(var).reshape(len(names), len(places), -1)
     means, margins = _finite(samples.mean(axis=-1)), margin(samples)
-    title, quantity = canvas.text(long_name(results, x), 60), canvas.text(var)
+    title, quantity = canvas.text(described(results, x), 60), canvas.text(var)
     least = canvas.LINE_HEIGHT * (len(names) + 2)
 
     if places.dtype.kind in "if" and x != "seed" and np.isfinite(places).all():

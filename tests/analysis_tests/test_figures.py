@@ -55,6 +55,14 @@ def test_the_loss_figure_shows_the_bound_without_squashing_the_curves(results):
     assert not plot.loss(results.assign(regret_bound=results.regret_bound * np.inf)).child_axes
 
 
+def test_each_length_has_its_own_steps_and_partition():
+    made = made_up.results(made_up.ONE_CELL | {"length": [2000, 4000]})
+    made.coords["step"] = (made.step * made.length // 2000).variable
+    lines = plot.loss(made, "length").lines[:4]
+    assert [line.get_xdata()[-1] for line in lines] == [2000, 2000, 4000, 4000]
+    assert lines[3].get_ydata()[-1] == pytest.approx(made.partition_loss.sel(length=4000).item())
+
+
 def test_figures_draw_the_tables_numbers_on_the_users_axes(results):
     figure, (left, right) = plt.subplots(1, 2)
     size = figure.get_size_inches().tolist()
