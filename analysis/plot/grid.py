@@ -51,7 +51,7 @@ def metric(
     else:
         canvas.limit(x, places, MOST_LABELS)
         labels = [canvas.text(place) for place in places]
-        height = max(1.2, least, canvas.height_for(labels), min(0.1 * means.size, 14))
+        height = max(1.2, least, canvas.height_for(labels), min(0.14 * means.size, 14))
         ax = canvas.start(ax, height=height)
         handles = _dots(ax, labels, means, margins)
         ax.set(xlabel=quantity, ylabel=canvas.text(x))
@@ -83,7 +83,7 @@ def _dots(ax: Axes, labels: list[str], means: np.ndarray, margins: np.ndarray) -
     rows = np.arange(len(labels))
     handles: list[Any] = []
     for line, (mean, error) in enumerate(zip(means, margins, strict=True)):
-        shift = 0.7 * ((line + 0.5) / len(means) - 0.5)
+        shift = 0.6 * ((line + 0.5) / len(means) - 0.5)
         look = canvas.style(line, linestyle="", markersize=4, elinewidth=1)
         handles.append(ax.errorbar(mean, rows + shift, xerr=error, **look))
     _list_down(ax, labels)

@@ -1,0 +1,77 @@
+import io
+
+import pandas as pd
+import pytest
+from matplotlib.image import imread
+
+import analysis
+from simulate.cli import main
+from tests.analysis_tests import made_up
+
+
+@pytest.fixture
+def gmpp(path, capsys, monkeypatch):
+    """Run a command in a folder that holds results.nc, and give its status, stdout and stderr."""
+    monkeypatch.chdir(path.parent)
+    return lambda line, *more: (main([*line.split(), *more]), *capsys.readouterr())
+
+
+def test_where_takes_typed_labels_in_one_flag_or_several(gmpp, results):
+    line = "table results.nc --cols weight --where window=20 seed=101 seed=102 --where"
+    expected = analysis.table(
+        results, cols="weight", window=20, seed=[101, 102], scheme="increasing_past"
+    )
+    assert gmpp(line, "scheme=Increasing Past") == (0, f"{expected}\n", "")
+
+
+def test_csv_keeps_its_notes_off_stdout(gmpp, results):
+    made_up.spoil(results, 2, noise=1.0, scheme="start", seed=101).to_netcdf("failed.nc")
+    status, out, err = gmpp("table failed.nc --format csv")
+    matrix = pd.read_csv(io.StringIO(out), index_col=0)
+    assert (status, matrix.shape, matrix.isna().sum(axis=None)) == (0, (3, 3), 1)
+    assert "Held at the first value" in err
+    assert "1 failed" in err
+
+
+@pytest.mark.parametrize(
+    "kind", ["loss --by weight", "metric --x window", "heatmap --var master_loss", "influence"]
+)
+def test_plot(kind, gmpp):
+    assert gmpp(f"plot {kind} results.nc -o figure.png") == (0, "", "Wrote figure.png\n")
+    assert imread("figure.png").std() > 0
+
+
+def test_a_real_sweep_is_drawn_and_reported(gmpp, tmp_path):
+    (tmp_path / "study.toml").write_text(
+        '[grid]\nscheme = ["start", "Uniform Past"]\nseed = [1, 2]\n'
+        "[fixed]\nlength = 200\nmin_segment = 20\nmax_segment = 60\n"
+    )
+    assert gmpp("run study.toml -o real.nc")[0] == 0
+    for kind in ("series", "weights"):
+        line = f"plot {kind} real.nc --steps 50:300 --where seed=2"
+        assert gmpp(line, "scheme=Uniform Past")[0] == 0
+        assert imread(f"{kind}.png").std() > 0
+    assert gmpp("report real.nc")[0] == 0
+    assert "scheme: the lowest regret" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("table results.nc --where window", "AXIS=VALUE"),
+        ("table results.nc --where rows=noise", "no axis 'rows'"),
+        ("table results.nc --where window=7", "Choose from: 10, 20"),
+        ("plot loss results.nc -o figure.txt", "suffix must be"),
+        ("plot loss results.nc -o missing/figure.png", "there is no folder"),
+        ("plot series results.nc --steps many", "FIRST:LAST"),
+        ("report results.nc -o ./results.nc", "name of a result file"),
+        ("report results.nc -o .", "not a regular file"),
+    ],
+)
+def test_bad_input_gets_one_message_and_writes_nothing(line, message, gmpp, path):
+    before = path.read_bytes()
+    status, out, err = gmpp(line)
+    assert (status, out) == (2, "")
+    assert message in err
+    assert list(path.parent.iterdir()) == [path]
+    assert path.read_bytes() == before
