@@ -4,19 +4,21 @@ Left to itself, the compiler vectorises a sum only if it may reorder it, and the
 depends on the code around the loop. Explicit lanes fix the order of every operation, so a cell's
 numbers never depend on what was computed beside it, and no `fastmath` flag is needed.
 
-The functions here exist only inside compiled code. `+`, `-`, `*`, `/`, `fma`, `least`, `most` and
+The intrinsics here exist only inside compiled code. `+`, `-`, `*`, `/`, `fma`, `least`, `most` and
 `where_less` work lane by lane, and repeat a plain number across the lanes.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.registry import cpu_target
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, models, overload, register_jitable, register_model
 
 *_, PROCESSOR, FEATURES = cpu_target.target_context.codegen().magic_tuple()
 
@@ -25,6 +27,20 @@ WIDTH = 16 if "+avx512f" in FEATURES else 8
 
 _FLOATS = ir.VectorType(ir.DoubleType(), WIDTH)
 _BITS = ir.VectorType(ir.IntType(64), WIDTH)
+
+
+@register_jitable
+def padded(count: int) -> int:
+    """Round `count` up to whole lanes."""
+    return (count + WIDTH - 1) // WIDTH * WIDTH
+
+
+def aligned(*shape: int) -> np.ndarray:
+    """Return zeros that start on a cache line, so that no load straddles two."""
+    size = math.prod(shape)
+    buffer = np.zeros(size + 8)
+    skip = -buffer.ctypes.data % 64 // 8
+    return buffer[skip : skip + size].reshape(shape)
 
 
 class _LanesType(types.Type):
@@ -107,18 +123,81 @@ def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
     return _lanewise(emit, a, b, c)
 
 
-@intrinsic
-def total(_: Any, value: Any) -> Any:
-    """Return the sum of the lanes, added pairwise in a fixed order."""
+def _choose(builder: Any, a: Any, b: Any, if_less: Any, otherwise: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", a, b), if_less, otherwise)
 
+
+def _lesser(builder: Any, a: Any, b: Any) -> Any:
+    return _choose(builder, a, b, a, b)
+
+
+@intrinsic
+def where_less(_: Any, a: Any, b: Any, if_less: Any, otherwise: Any) -> Any:
+    """Return `if_less` in the lanes where a < b, and `otherwise` in the rest."""
+    return _lanewise(_choose, a, b, if_less, otherwise)
+
+
+@intrinsic
+def least(_: Any, a: Any, b: Any) -> Any:
+    """Return the lesser of a and b."""
+    return _lanewise(_lesser, a, b)
+
+
+@intrinsic
+def most(_: Any, a: Any, b: Any) -> Any:
+    """Return the greater of a and b."""
+    return _lanewise(lambda builder, x, y: _choose(builder, y, x, x, y), a, b)
+
+
+def _shifted(instruction: str) -> Callable[..., Any]:
+    def emit(builder: Any, value: Any) -> Any:
+        bits = getattr(builder, instruction)(builder.bitcast(value, _BITS), _BITS([52] * WIDTH))
+        return builder.bitcast(bits, _FLOATS)
+
+    return emit
+
+
+@intrinsic
+def into_exponent(_: Any, value: Any) -> Any:
+    """Return the floats whose exponent fields are the lowest bits of `value`."""
+    return _lanewise(_shifted("shl"), value)
+
+
+@intrinsic
+def exponent_field(_: Any, value: Any) -> Any:
+    """Return the biased binary exponents of positive numbers."""
+
+    def emit(builder: Any, value: Any) -> Any:
+        # Under the exponent of 2^52, a float's lowest bits count in ones.
+        field = builder.bitcast(_shifted("lshr")(builder, value), _BITS)
+        offset = _FLOATS([2.0**52] * WIDTH)
+        counted = builder.or_(field, builder.bitcast(offset, _BITS))
+        return builder.fsub(builder.bitcast(counted, _FLOATS), offset)
+
+    return _lanewise(emit, value)
+
+
+def _folded(combine: Callable[..., Any]) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         folded, half = values[0], WIDTH // 2
         while half:
             upper = _shuffle(builder, folded, [(lane + half) % WIDTH for lane in range(WIDTH)])
-            folded, half = builder.fadd(folded, upper), half // 2
+            folded, half = combine(builder, folded, upper), half // 2
         return builder.extract_element(folded, ir.IntType(32)(0))
 
     return types.float64(_LANES), generate
+
+
+@intrinsic
+def total(_: Any, value: Any) -> Any:
+    """Return the sum of the lanes, added pairwise in a fixed order."""
+    return _folded(lambda builder, a, b: builder.fadd(a, b))
+
+
+@intrinsic
+def smallest(_: Any, value: Any) -> Any:
+    """Return the least of the lanes."""
+    return _folded(_lesser)
 
 
 def _define_operator(symbol: Callable[..., Any], instruction: str) -> None:

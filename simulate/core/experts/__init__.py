@@ -1,0 +1,1 @@
+"""The experts: how each is fitted on its window, and how it forecasts."""

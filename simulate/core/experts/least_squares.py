@@ -1,0 +1,122 @@
+"""Minimum-norm least squares for small systems, by Gram–Schmidt with pivoting.
+
+A series needs thousands of tiny fits, and a LAPACK call for each costs ten times the arithmetic.
+Each vector is a row of a matrix, padded with zeros to whole lanes.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from simulate.core.lanes import WIDTH, aligned, fma, load, padded, spread, store, total
+from simulate.jit import compiled, inlined
+
+
+class Basis(NamedTuple):
+    """Vectors, and room to write them in an orthonormal basis of their own span."""
+
+    vectors: np.ndarray
+    coordinates: np.ndarray  # [k, j]: vector j along the k-th basis vector
+    order: np.ndarray  # [k]: the vector that became the k-th basis vector
+    squares: np.ndarray  # of each vector's remaining length
+
+
+class System(NamedTuple):
+    """Room for a least-squares problem. `columns.vectors` takes the columns, then the target."""
+
+    columns: Basis
+    rows: Basis
+    solution: np.ndarray
+
+
+def basis(count: int, length: int) -> Basis:
+    """Make room for `count` vectors."""
+    return _basis_of(aligned(count, padded(length)), count)
+
+
+def system(unknowns: int, equations: int) -> System:
+    """Make room for a problem of up to this size."""
+    columns = basis(unknowns + 1, equations)
+    rows = _basis_of(columns.coordinates, unknowns + 1)
+    return System(columns, rows, aligned(padded(unknowns + 1)))
+
+
+def _basis_of(vectors: np.ndarray, count: int) -> Basis:
+    return Basis(vectors, aligned(count, padded(count)), np.zeros(count, np.int64), np.zeros(count))
+
+
+@inlined
+def dot(vectors: np.ndarray, i: int, j: int, length: int) -> float:
+    """Return vectors[i] · vectors[j]."""
+    stride, sums = vectors.shape[1], spread(0.0)
+    for at in range(0, length, WIDTH):
+        sums = fma(load(vectors, i * stride + at), load(vectors, j * stride + at), sums)
+    return total(sums)
+
+
+@inlined
+def subtract(vectors: np.ndarray, i: int, times: float, j: int, length: int) -> float:
+    """Take `times` vectors[j] from vectors[i], and return the square of what is left."""
+    stride, sums = vectors.shape[1], spread(0.0)
+    for at in range(0, length, WIDTH):
+        left = fma(-times, load(vectors, j * stride + at), load(vectors, i * stride + at))
+        store(vectors, i * stride + at, left)
+        sums = fma(left, left, sums)
+    return total(sums)
+
+
+@compiled
+def orthogonalise(space: Basis, count: int, passengers: int, length: int, tolerance: float) -> int:
+    """Make an orthonormal basis of the first `count` vectors in their place, and return its size.
+
+    The longest remaining vector goes next, until it is shorter than `tolerance` times the first.
+    The `passengers` that follow those vectors only get their coordinates.
+    """
+    vectors, coordinates, order, squares = space
+    for j in range(count + passengers):
+        order[j], squares[j] = j, dot(vectors, j, j, length)
+    negligible = 0.0
+    for k in range(min(count, length)):
+        longest = k
+        for other in range(k + 1, count):
+            if squares[order[other]] > squares[order[longest]]:
+                longest = other
+        pivot = order[longest]
+        if not squares[pivot] > negligible:
+            return k
+        order[longest], order[k] = order[k], pivot
+        negligible = max(negligible, tolerance**2 * squares[pivot])
+
+        for at in range(0, coordinates.shape[1], WIDTH):
+            store(coordinates, k * coordinates.shape[1] + at, spread(0.0))
+        coordinates[k, pivot] = math.sqrt(squares[pivot])
+        inverse = 1 / coordinates[k, pivot]
+        for at in range(pivot * vectors.shape[1], pivot * vectors.shape[1] + length, WIDTH):
+            store(vectors, at, load(vectors, at) * inverse)
+        for other in range(k + 1, count + passengers):
+            j = order[other]
+            coordinates[k, j] = dot(vectors, j, pivot, length)
+            squares[j] = subtract(vectors, j, coordinates[k, j], pivot, length)
+    return min(count, length)
+
+
+@compiled
+def solve(problem: System, unknowns: int, equations: int, tolerance: float) -> None:
+    """Leave in `problem.solution` the shortest x that minimises |columns · x − target|."""
+    columns, rows, solution = problem
+    rank = orthogonalise(columns, unknowns, np.int64(1), equations, tolerance)
+    # That leaves `rank` independent equations, whose shortest solution lies in their own span.
+    right = columns.squares
+    for k in range(rank):
+        right[k], rows.vectors[k, unknowns] = rows.vectors[k, unknowns], 0.0
+    for j in range(len(solution)):
+        solution[j] = 0.0
+    for k in range(orthogonalise(rows, rank, np.int64(0), unknowns, 0.0)):
+        row = rows.order[k]
+        along = right[row] / rows.coordinates[k, row]
+        for other in range(rank):
+            right[other] -= along * rows.coordinates[k, other]
+        for at in range(0, unknowns, WIDTH):
+            direction = load(rows.vectors, row * rows.vectors.shape[1] + at)
+            store(solution, at, fma(along, direction, load(solution, at)))

@@ -1,0 +1,89 @@
+"""Arithmetic in one variable. A formula is data: it is walked as a tree and never run as Python."""
+
+import ast
+import functools
+import math
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from simulate.errors import InputError, suggestion
+
+LONGEST = 300  # characters
+
+_OPERATORS: dict[type, np.ufunc] = {
+    ast.Add: np.add,
+    ast.Sub: np.subtract,
+    ast.Mult: np.multiply,
+    ast.Div: np.divide,
+    ast.Pow: np.power,
+    ast.USub: np.negative,
+    ast.UAdd: np.positive,
+}
+FUNCTIONS: dict[str, np.ufunc] = {"ln": np.log, "log": np.log, "exp": np.exp, "sqrt": np.sqrt}
+
+
+@dataclass(frozen=True)
+class Formula:
+    """A formula in `variable`, evaluated in float64, so that none can take long.
+
+    >>> Formula.parse("1 / (t + 1)^2", "t")(np.array([1.0, 3.0]))
+    array([0.25  , 0.0625])
+    """
+
+    label: str
+    variable: str
+
+    @classmethod
+    def parse(cls, text: str, variable: str) -> "Formula":
+        """Read `text`, or raise an InputError that says what is wrong with it."""
+        if len(text) > LONGEST:
+            raise InputError(f"a formula may have at most {LONGEST} characters.")
+        text = " ".join(text.replace("−", "-").split())
+        cls(text, variable)(np.ones(1))
+        return cls(text.replace(" ", ""), variable)
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        with np.errstate(all="ignore"):
+            return np.full(values.shape, self._evaluate(_tree(self.label), values))
+
+    def _evaluate(self, node: ast.expr, values: np.ndarray) -> np.ndarray | float:
+        match node:
+            case ast.Constant(value=int() | float() as number) if not isinstance(number, bool):
+                return float(str(number))  # by way of text, a huge whole number is just infinite
+            case ast.Name(id=self.variable):
+                return values
+            case ast.Name(id="e"):
+                return math.e
+            case ast.UnaryOp(op, operand) if type(op) in _OPERATORS:
+                return _OPERATORS[type(op)](self._evaluate(operand, values))
+            case ast.BinOp(left, op, right) if type(op) in _OPERATORS:
+                operands = self._evaluate(left, values), self._evaluate(right, values)
+                return _OPERATORS[type(op)](*operands)
+            case ast.Call(ast.Name(id=name), [argument], []) if name in FUNCTIONS:
+                return FUNCTIONS[name](self._evaluate(argument, values))
+            case ast.Name(id=name) | ast.Call(ast.Name(id=name)) if name not in FUNCTIONS:
+                known = [self.variable, "e", *FUNCTIONS]
+                if name not in known:
+                    raise InputError(f"{name!r} is unknown here. {suggestion(name, known)}")
+        raise _not_arithmetic()
+
+
+@functools.lru_cache(maxsize=4096)
+def _tree(text: str) -> ast.expr:
+    if not re.fullmatch(r"[A-Za-z0-9_ .+\-*/^()]+", text):
+        raise _not_arithmetic()
+    if product := re.search(r"(?<![A-Za-z])[\d.]+(?![eE][-+]?\d)[A-Za-z]+", text):
+        raise InputError(f"write the * in {product[0]!r}.")
+    try:
+        return ast.parse(text.replace("^", "**"), mode="eval").body
+    except SyntaxError:
+        raise _not_arithmetic() from None
+
+
+def _not_arithmetic() -> InputError:
+    return InputError(
+        "this is not arithmetic. A formula has numbers, + - * / ^, matching brackets, "
+        "e, and ln, log, exp or sqrt of one value."
+    )

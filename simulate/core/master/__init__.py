@@ -1,0 +1,1 @@
+"""The master: the aggregating algorithm, for many cells at once."""

@@ -1,0 +1,103 @@
+"""How kernels are compiled, and where their machine code is kept.
+
+Numba's own cache is corrupted when many jobs write it at once, and it misses a change to a
+function in another file. So each kernel is compiled into a private folder, which is then renamed
+to a name that covers all of the core's source. A folder with that name is only ever read.
+"""
+
+import functools
+import hashlib
+import logging
+import os
+import shutil
+import sys
+import tempfile
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+
+from simulate.core.lanes import FEATURES, PROCESSOR
+
+log = logging.getLogger("gmpp")
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Kernels never allocate, so they can do without reference counts, which are atomic and slow.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_compiling = threading.Lock()
+
+
+def inlined(function: Function) -> Function:
+    """Compile a small function into the compiled functions that call it."""
+    options = _OPTIONS | {"no_cpython_wrapper": True, "forceinline": True}
+    return cast(Function, numba.njit(**options)(function))
+
+
+def compiled(function: Function) -> Function:
+    """Compile a function that only compiled functions call."""
+    return cast(Function, numba.njit(**_OPTIONS, no_cpython_wrapper=True)(function))
+
+
+def kernel(function: Function) -> Function:
+    """Compile, on first use, a function that Python calls. It releases the GIL.
+
+    A kernel has one signature, that of its first call.
+    """
+    dispatcher = None
+
+    @functools.wraps(function)
+    def call(*arguments: Any) -> Any:
+        nonlocal dispatcher
+        if dispatcher is None:
+            with _compiling:
+                dispatcher = dispatcher or _build(function, tuple(map(numba.typeof, arguments)))
+        return dispatcher(*arguments)
+
+    return cast(Function, call)
+
+
+def _build(function: Callable[..., Any], signature: tuple[Any, ...]) -> Any:
+    key = hashlib.sha256(repr((_fingerprint(), signature)).encode()).hexdigest()[:20]
+    root = Path(os.environ.get("GMPP_CACHE_DIR") or platformdirs.user_cache_dir("gmpp"))
+    shared = root / f"{function.__name__}-{key}"
+    if os.access(shared, os.R_OK):
+        try:
+            return _compile(function, signature, shared)
+        except Exception:  # a damaged pickle can raise anything
+            shutil.rmtree(shared, ignore_errors=True)
+    _announce()
+    try:
+        root.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=root, ignore_cleanup_errors=True) as private:
+            dispatcher = _compile(function, signature, Path(private))
+            with suppress(OSError):  # another process was first
+                Path(private).rename(shared)
+            return dispatcher
+    except OSError:  # the folder is read-only or full
+        return _compile(function, signature, None)
+
+
+def _compile(function: Callable[..., Any], signature: tuple[Any, ...], folder: Path | None) -> Any:
+    config: Any = numba.config
+    previous, config.CACHE_DIR = config.CACHE_DIR, str(folder or "")
+    try:
+        return numba.njit([signature], nogil=True, cache=bool(folder), **_OPTIONS)(function)
+    finally:
+        config.CACHE_DIR = previous
+
+
+@functools.cache
+def _fingerprint() -> str:
+    """Describe all that the machine code depends on, and all that Numba checks it against."""
+    sources = [Path(__file__), *sorted(Path(__file__).with_name("core").rglob("*.py"))]
+    files = [(path, path.stat().st_mtime, path.read_bytes()) for path in sources]
+    return repr((files, sys.version, numba.__version__, PROCESSOR, FEATURES))
+
+
+@functools.cache
+def _announce() -> None:
+    log.info("Compiling the kernels for this processor. This takes about 15 s, once.")
