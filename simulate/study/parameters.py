@@ -1,0 +1,110 @@
+"""Every parameter of a study: its stage, its default, and the values that it may take."""
+
+import math
+import numbers
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from simulate.core.series import PROCESSES
+from simulate.errors import InputError
+from simulate.study import names
+
+Label = Any  # a canonical value: a float, an int or a string
+
+LONGEST_SERIES = 10_000_000
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """`read` turns a value as typed into its label. A default of None means "not set"."""
+
+    stage: Literal["series", "experts", "master"]
+    read: Callable[[Any], Label]
+    default: Label
+    long_name: str
+    synthetic: bool = True  # whether it applies to a synthetic series
+    own: bool = True  # whether it applies to a user's own
+
+
+def real(low: float, high: float) -> Callable[[Any], float]:
+    """Return a reader of numbers in a range."""
+
+    def read(value: Any) -> float:
+        if isinstance(value, bool) or not isinstance(value, numbers.Real):
+            raise InputError("this must be a number, without quotes.")
+        if value != value:
+            raise InputError("NaN is not a number.")
+        if not low <= value <= high:  # type: ignore[operator]
+            cause = "must not be negative" if low == 0 and value < 0 else "is out of range"
+            limits = (f"{end:,}" if isinstance(end, int) else f"{end:g}" for end in (low, high))
+            raise InputError(f"this {cause}. It must be from {' to '.join(limits)}.")
+        return float(value) + 0.0  # which turns −0 into 0
+
+    return read
+
+
+def whole(low: int, high: int) -> Callable[[Any], int]:
+    """Return a reader of whole numbers in a range."""
+    in_range = real(low, high)
+
+    def read(value: Any) -> int:
+        if math.floor(number := in_range(value)) != number:
+            raise InputError("this must be a whole number.")
+        return int(number)
+
+    return read
+
+
+def _text(read: Callable[[str], tuple[str, Any]]) -> Callable[[Any], str]:
+    return lambda value: read(str(value))[0]
+
+
+def _one_of(*known: str) -> Callable[[Any], str]:
+    return lambda value: names.word(str(value), known)
+
+
+_steps = whole(1, LONGEST_SERIES)
+_bound = real(-1e50, 1e50)
+
+#: Cells are numbered in this order, so those that share the most work are neighbours.
+PARAMETERS = {
+    "process": Parameter("series", _one_of(*PROCESSES), "linear", "error process", own=False),
+    "length": Parameter("series", _steps, 2000, "scored steps"),
+    "generators": Parameter("series", whole(1, 1000), 5, "number of regimes", own=False),
+    "dimension": Parameter("series", whole(0, 500), 10, "size of a signal", own=False),
+    "min_segment": Parameter("series", _steps, 50, "shortest segment", own=False),
+    "max_segment": Parameter("series", _steps, 299, "longest segment", own=False),
+    "ar_order": Parameter("series", whole(0, 20), 1, "AR order of the errors", own=False),
+    "ma_order": Parameter("series", whole(0, 20), 1, "MA order of the errors", own=False),
+    "lower": Parameter("series", _bound, -40.0, "lower bound of the responses"),
+    "upper": Parameter("series", _bound, 40.0, "upper bound of the responses"),
+    "warmup": Parameter("series", _steps, 50, "steps before scoring", synthetic=False),
+    "noise": Parameter("series", real(0, 1e50), 1.0, "noise standard deviation", own=False),
+    "seed": Parameter("series", whole(0, 2**32 - 1), 101, "random seed", own=False),
+    "expert": Parameter("experts", _text(names.expert), "linear", "kind of expert"),
+    "lags": Parameter("experts", whole(0, 500), 0, "past responses in a signal"),
+    "window": Parameter("experts", whole(1, 100_000), 10, "rows in an expert's fit"),
+    "switches": Parameter(
+        "experts", whole(0, 1000), 10, "most switches of the best partition", synthetic=False
+    ),
+    "rule": Parameter("master", _one_of("vovk", "mean", "adaptive"), "vovk", "forecasting rule"),
+    "pool": Parameter("master", whole(0, LONGEST_SERIES), 0, "most experts alive (0: no limit)"),
+    "rate": Parameter("master", real(1e-4, 1e9), 1.0, "learning rate multiplier"),
+    "scheme": Parameter("master", _text(names.scheme), "start", "mixing scheme"),
+    "weight": Parameter("master", _text(names.weight), "default", "prior weights"),
+    "alpha": Parameter("master", _text(names.alpha), "1/(t+1)", "mixing coefficient"),
+}
+
+#: These are axes even with one value, first and in this order.
+ALWAYS_AXES = ("noise", "scheme", "weight", "alpha", "window", "seed")
+
+
+def defaults(own: bool) -> dict[str, Label]:
+    """Return the parameters that apply to a synthetic or a user's own series, with defaults."""
+    unset = ("length", "lower", "upper") if own else ()
+    return {
+        name: None if name in unset else parameter.default
+        for name, parameter in PARAMETERS.items()
+        if (parameter.own if own else parameter.synthetic)
+    }

@@ -1,0 +1,148 @@
+"""A checked study, and the numbering of its cells."""
+
+import json
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from simulate.study.parameters import PARAMETERS, Label, defaults
+
+#: This changes only when the mathematics does. Cells of different versions never share a file.
+METHOD_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Data:
+    """Where a user's own series came from."""
+
+    path: str | None = field(compare=False)
+    target: str
+    features: list[str]
+    time: str | None
+    rows: int  # those with a response
+    sha256: str
+
+
+@dataclass(frozen=True)
+class Study:
+    """A grid of cells.
+
+    Cells are numbered through the axes in the order of `PARAMETERS`. A *group* is a run of cells
+    that differ only in their masters.
+    """
+
+    grid: dict[str, Sequence[Label]]  # in the order of the result's dimensions
+    typed: dict[str, list[str]]  # the text labels of the grid as they were typed
+    fixed: dict[str, Label]
+    curve_points: int
+    data: Data | None = None
+    method_version: int = METHOD_VERSION
+    #: The signals and responses of `data`. They travel to the workers, but are never stored.
+    table: tuple[np.ndarray, np.ndarray] | None = field(default=None, compare=False, repr=False)
+
+    @cached_property
+    def sizes(self) -> dict[str, int]:
+        """Return the axes' sizes, from the slowest in the numbering to the fastest."""
+        return {name: len(self.grid[name]) for name in PARAMETERS if name in self.grid}
+
+    @cached_property
+    def cells(self) -> int:
+        return math.prod(self.sizes.values())
+
+    @cached_property
+    def group_size(self) -> int:
+        return self.span(name for name in PARAMETERS if PARAMETERS[name].stage == "master")
+
+    @cached_property
+    def strides(self) -> dict[str, int]:
+        """Return how far apart the cells are that differ by one position on each axis."""
+        axes = list(self.sizes)
+        return {name: self.span(axes[k + 1 :]) for k, name in enumerate(axes)}
+
+    def span(self, names: Iterable[str]) -> int:
+        """Return the number of combinations of some parameters."""
+        return math.prod(self.sizes.get(name, 1) for name in names)
+
+    def values(self, name: str) -> Sequence[Label]:
+        """Return a parameter's values, be it an axis or not."""
+        return self.grid[name] if name in self.grid else [self.fixed.get(name)]
+
+    def positions(self, name: str, cells: Any) -> Any:
+        """Return the position of a cell, or of each in an array, among `values(name)`."""
+        return cells // self.strides.get(name, 1) % self.sizes.get(name, 1)
+
+    def settings(self, cell: int) -> dict[str, Label]:
+        """Return every parameter of one cell."""
+        chosen = {name: axis[self.positions(name, cell)] for name, axis in self.grid.items()}
+        return self.fixed | chosen
+
+    def curve_steps(self, settings: dict[str, Label]) -> np.ndarray:
+        """Return the number of scored steps at each point of a cell's curves."""
+        scored = self.data.rows - settings["warmup"] if self.data else settings["length"]
+        return -(-np.arange(1, self.curve_points + 1) * scored // max(1, self.curve_points))
+
+    def to_json(self) -> str:
+        """Describe the study, without the rows of its data."""
+        grid = {name: _brief(values) for name, values in self.grid.items()}
+        data = self.data and asdict(self.data)
+        parts = grid, self.typed, self.fixed, self.curve_points, data, self.method_version
+        return json.dumps(parts)
+
+    @classmethod
+    def from_json(cls, text: str) -> "Study":
+        return cls.stored(*json.loads(text))
+
+    @classmethod
+    def stored(
+        cls,
+        grid: dict[str, Any],
+        typed: dict[str, list[str]],
+        fixed: dict[str, Label],
+        curve_points: int,
+        data: dict[str, Any] | None,
+        method_version: int,
+    ) -> "Study":
+        """Rebuild a study that was stored. A parameter that it does not name has its default."""
+        axes = {name: compact(values) for name, values in grid.items()}
+        settings = defaults(own=bool(data)) | fixed
+        fixed = {k: value for k, value in settings.items() if k not in grid and value is not None}
+        return cls(axes, typed, fixed, curve_points, Data(**data) if data else None, method_version)
+
+    def to_toml(self) -> str:
+        """Write the study as a study file, with every default."""
+        tables: dict[str, dict[str, Any]] = {
+            "grid": {name: _brief(values) for name, values in self.grid.items()},
+            "fixed": self.fixed | {"curve_points": self.curve_points},
+        }
+        if self.data:
+            named = {key: getattr(self.data, key) for key in ("path", "target", "features", "time")}
+            tables["data"] = {key: value for key, value in named.items() if value is not None}
+        return "\n".join(
+            f"[{title}]\n" + "".join(f"{key} = {_toml(value)}\n" for key, value in table.items())
+            for title, table in tables.items()
+        )
+
+
+def compact(values: Sequence[Label] | dict[str, int]) -> Sequence[Label]:
+    """Return an axis as a range where it is a long one, so that a million seeds take no room."""
+    if isinstance(values, dict):
+        values = range(values["start"], values["start"] + values["count"])
+    if len(values) > 4 and isinstance(values[0], int):
+        counted = range(values[0], values[0] + len(values))
+        if values == counted or list(values) == list(counted):
+            return counted
+    return list(values)
+
+
+def _brief(values: Sequence[Label]) -> Any:
+    return {"start": values[0], "count": len(values)} if isinstance(values, range) else values
+
+
+def _toml(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{ " + ", ".join(f"{key} = {item}" for key, item in value.items()) + " }"
+    return json.dumps(value, ensure_ascii=False)
