@@ -1,1 +1,50 @@
-"""Sweep GMPP over a grid of settings."""
+"""Sweep GMPP over a grid of settings, and forecast with it.
+
+Data flows through the sub-packages in this order:
+
+    study   a study file becomes a checked grid (`data` reads a user's own series)
+    sweep   the grid is cut into blocks, which Dask workers compute
+    core    series → experts → masters → metrics
+    store   blocks become checkpoints, and those one netCDF file
+
+`stream` builds an untuned forecaster from the same core, and `cli` is the `gmpp` command.
+"""
+
+import importlib
+import logging
+import os
+import sys
+from typing import TYPE_CHECKING, Any
+
+from simulate.errors import InputError, RunError
+
+if TYPE_CHECKING:
+    from simulate.sweep.api import run, snapshot
+    from simulate.sweep.replay import replay
+
+__all__ = ["InputError", "RunError", "replay", "run", "snapshot"]
+
+# Imported on first use, so that `gmpp --help` does not wait for Numba and Dask.
+_HOMES = {"run": "sweep.api", "snapshot": "sweep.api", "replay": "sweep.replay"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'simulate' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"simulate.{_HOMES[name]}"), name)
+
+
+class _ToStderr(logging.Handler):
+    """Writes to whatever stderr is now: a progress bar or a notebook may have replaced it."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        print(self.format(record), file=sys.stderr, flush=True)
+
+
+_log = logging.getLogger("gmpp")
+_log.addHandler(_ToStderr())
+_log.setLevel(_log.level or logging.INFO)
+_log.propagate = False
+
+# Many network file systems have no locks, and no file here is ever changed in place.
+os.environ.setdefault("HDF5_USE_FILE_LOCKING", "FALSE")

@@ -1,0 +1,62 @@
+"""The `gmpp` command. Each module adds its sub-commands, and imports what is heavy only to run."""
+
+import argparse
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from analysis.errors import AnalysisError
+from simulate.cli import look, run, status
+from simulate.errors import InputError, RunError
+
+RESUME = "Finished cells are saved: run the same command again to continue."
+
+
+class _Terminated(KeyboardInterrupt):
+    """SIGTERM, which unwinds like Ctrl-C, so that clusters are shut down."""
+
+
+def parser() -> argparse.ArgumentParser:
+    """Return the parser of all the commands."""
+    top = argparse.ArgumentParser(
+        prog="gmpp",
+        description="Sweep GMPP's hyperparameters, look at the results, and forecast a series.",
+        epilog="Start with `gmpp run`. Exit status: 0 done, 1 failed or unfinished, 2 bad input, "
+        "130 Ctrl-C.",
+    )
+    commands = top.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for module in (run, status, look):
+        module.register(commands)
+    return top
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command, and return its exit status."""
+    args = parser().parse_args((sys.argv[1:] if arguments is None else arguments) or ["--help"])
+    advice = f" {RESUME}" if getattr(args, "resumable", False) else ""
+    previous = signal.signal(signal.SIGTERM, _terminate)
+    try:
+        exit_status = args.handler(args)
+        sys.stdout.flush()
+        return exit_status
+    except (InputError, AnalysisError) as error:
+        print(f"gmpp: {error}", file=sys.stderr)
+        return 2
+    except RunError as error:
+        print(f"gmpp: {error}{advice and chr(10)}{advice.strip()}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt as interrupt:
+        print(f"gmpp: stopped.{advice}", file=sys.stderr, flush=True)
+        # Python would wait for the kernels that are still running.
+        os._exit(1 if isinstance(interrupt, _Terminated) else 130)
+    except BrokenPipeError:  # as in `gmpp table results.nc | head`
+        os._exit(1)
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+
+
+def _terminate(*_: object) -> NoReturn:
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # SLURM sends it again during the clean-up
+    raise _Terminated

@@ -1,0 +1,137 @@
+"""`gmpp run` and `gmpp init`."""
+
+import argparse
+import functools
+import importlib.util
+import logging
+import re
+from typing import TYPE_CHECKING
+
+from simulate.errors import InputError
+from simulate.study import builtin
+
+if TYPE_CHECKING:
+    from simulate.sweep.clusters import Launcher
+    from simulate.sweep.driver import Job
+
+log = logging.getLogger("gmpp")
+
+MOST_WORKERS, MOST_SHARDS = 4096, 100_000
+
+
+def register(commands: argparse._SubParsersAction) -> None:
+    """Add the commands."""
+    names = ", ".join(builtin.names())
+    run = commands.add_parser(
+        "run",
+        help="compute a study, or what is missing of it",
+        description="Compute a study. Cells that the output already holds are not computed again.",
+    )
+    add = run.add_argument
+    add("study", nargs="?", default="demo", help=f"a study file, or one of {names} (default: demo)")
+    add("-o", "--output", default="results.nc", metavar="FILE", help="default: results.nc")
+    where = run.add_mutually_exclusive_group().add_argument
+    add("--workers", type=_count, metavar="N", help="cores to use here (default: all)")
+    where("--scheduler", metavar="ADDRESS", help="use a running Dask scheduler")
+    where("--slurm", action="store_true", help="start the workers as SLURM jobs")
+    where("--shard", type=_shard, metavar="K/N", help="compute only share K of N, from 0")
+    add("--jobs", type=_count, metavar="N", help="the most worker jobs, with --slurm")
+    add("--dashboard", action="store_true", help="serve Dask's dashboard on loopback")
+    add("--dry-run", action="store_true", help="only show the cells, time and file size")
+    add("--overwrite", action="store_true", help="allow stored cells to be lost")
+    run.set_defaults(handler=_run, resumable=True)
+
+    init = commands.add_parser("init", help="print a built-in study as a file to edit")
+    init.add_argument("name", nargs="?", default="demo", help=f"one of {names} (default: demo)")
+    init.set_defaults(handler=_init)
+
+
+def _count(text: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,9}", text) or not 1 <= int(text) <= MOST_WORKERS:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 to {MOST_WORKERS}")
+    return int(text)
+
+
+def _shard(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"([0-9]{1,9})/([0-9]{1,9})", text)
+    if not match or not int(match[1]) < int(match[2]) <= MOST_SHARDS:
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is not K/N with K from 0 to N-1, and N at most {MOST_SHARDS:,}"
+        )
+    return int(match[1]), int(match[2])
+
+
+def _init(args: argparse.Namespace) -> int:
+    print(builtin.text(args.name), end="")
+    return 0
+
+
+def _run(args: argparse.Namespace) -> int:
+    from simulate.study.read import read_study
+
+    _check_options(args)
+    study = read_study(args.study)
+
+    import analysis
+    from simulate.sweep.api import describe_failures, resolved
+    from simulate.sweep.driver import Job, sweep
+
+    job = Job(study, resolved(args.output), args.overwrite, args.shard)
+    if args.dry_run:
+        return _dry_run(job, args)
+    outcome = sweep(job, _launcher(job, args))
+    if outcome.pending:
+        log.info(f"This shard is done. {outcome.pending:,} cells of other shards are pending.")
+    else:
+        print(analysis.table(job.output))
+        print(f"\nSaved in {job.output}")
+    if outcome.failed:
+        log.error(f"{describe_failures(job.output)}\nRun the same command again to retry.")
+    return 1 if outcome.failed else 0
+
+
+def _check_options(args: argparse.Namespace) -> None:
+    if args.jobs and not args.slurm:
+        raise InputError("--jobs goes with --slurm.")
+    for option in ("workers", "dashboard"):
+        if getattr(args, option) and (args.slurm or args.scheduler):
+            raise InputError(f"--{option} is for this machine, not for --slurm or --scheduler.")
+    if args.dashboard and not importlib.util.find_spec("bokeh"):
+        raise InputError("--dashboard needs bokeh: pip install bokeh")
+
+
+def _launcher(job: "Job", args: argparse.Namespace) -> "Launcher":
+    from simulate.sweep import clusters
+
+    if args.slurm:
+        from simulate.sweep import slurm
+
+        return functools.partial(slurm.workers, job.output, args.jobs)
+    if args.scheduler:
+        return functools.partial(clusters.at_address, args.scheduler)
+    return functools.partial(clusters.local, args.workers, args.dashboard)
+
+
+def _dry_run(job: "Job", args: argparse.Namespace) -> int:
+    from simulate.store.layout import file_size
+    from simulate.sweep import clusters, plan
+    from simulate.sweep.driver import missing_cells
+    from simulate.sweep.progress import duration
+
+    study, wanted = job.study, missing_cells(job)
+    blocks = plan.blocks(study, wanted)
+    seconds = sum(block.seconds for block in blocks)
+    time = f"about {duration(seconds)} on one core"
+    cores = min(args.workers or clusters.usable_cores(), len(blocks))
+    if cores > 1 and not (args.slurm or args.scheduler):
+        time += f", {duration(seconds / cores)} on {cores}"
+    shape = " × ".join(f"{len(values):,} {name}" for name, values in study.grid.items())
+    print(f"Cells:      {study.cells:,} ({shape})")
+    print(f"To compute: {wanted.sum():,}, in {len(blocks):,} blocks")
+    print(f"Time:       {time}")
+    print(f"File size:  about {file_size(study) / 1e6:,.1f} MB, in {job.output}")
+    if args.slurm:
+        from simulate.sweep import slurm
+
+        print(f"\n{slurm.preview(job.output, args.jobs)}")
+    return 0

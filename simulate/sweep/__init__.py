@@ -1,0 +1,1 @@
+"""The sweep: cutting a study into blocks, and computing them on Dask workers."""

@@ -1,0 +1,99 @@
+"""Where blocks run: on this machine, or on a Dask cluster that is already there."""
+
+import logging
+import os
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass
+from tempfile import TemporaryDirectory
+
+import dask
+from dask.system import CPU_COUNT
+from distributed import Client, LocalCluster
+
+from simulate.errors import InputError
+
+log = logging.getLogger("gmpp")
+
+
+@dataclass(frozen=True)
+class Workers:
+    """A client, and a way to ask after its workers.
+
+    `watch` is called every second or so. It may return a remark for the user, such as why no worker
+    has come yet, or raise a RunError if none ever will.
+    """
+
+    client: Client
+    watch: Callable[[], str | None] = lambda: None
+    #: Keep at least this many blocks in flight, so that a cluster that scales by demand does.
+    demand: int = 0
+
+
+#: Starts the workers, and stops them again. It is called only if there is something to compute.
+Launcher = Callable[[], AbstractContextManager[Workers]]
+
+#: Dask always opens an HTTP port, with no credentials. These settings leave nothing behind it.
+NO_HTTP = {"distributed.scheduler.http.routes": [], "distributed.worker.http.routes": []}
+#: These monitors compete with the tasks for the GIL, and warn of nothing that matters here.
+QUIET = {
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.system-monitor.gil.enabled": False,
+    "distributed.admin.tick.interval": "500ms",
+    "distributed.admin.large-graph-warning-threshold": "4GB",
+}
+
+
+def usable_cores() -> int:
+    """Return the cores that CPU affinity, the container and the SLURM allocation all allow."""
+    allocated = os.environ.get("SLURM_CPUS_PER_TASK") or os.environ.get("SLURM_CPUS_ON_NODE")
+    return min(CPU_COUNT, int(allocated or CPU_COUNT))
+
+
+@contextmanager
+def local(count: int | None = None, dashboard: bool = False) -> Iterator[Workers]:
+    """Start threads on this machine, behind loopback and TLS with temporary credentials.
+
+    Threads are enough, since the kernels release the GIL, and they start at once.
+    """
+    with (
+        TemporaryDirectory(prefix="gmpp-", ignore_cleanup_errors=True) as scratch,
+        dask.config.set({"temporary-directory": scratch} | ({} if dashboard else NO_HTTP | QUIET)),
+        LocalCluster(
+            n_workers=1,
+            threads_per_worker=count or usable_cores(),
+            processes=False,
+            memory_limit=0,
+            host="127.0.0.1",
+            security=True,
+            dashboard_address="127.0.0.1:0" if dashboard else None,
+            worker_dashboard_address="127.0.0.1:0",
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+            silence_logs=logging.CRITICAL,
+        ) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        if dashboard:
+            log.info("Dashboard: %s", cluster.dashboard_link)
+        try:
+            yield Workers(client)
+        finally:
+            # After an interrupt a block may still be running, and nobody wants to wait for it.
+            for worker in list(cluster.workers.values()):
+                cluster.sync(worker.close, executor_wait=False)
+
+
+@contextmanager
+def at_address(address: str) -> Iterator[Workers]:
+    """Connect to a scheduler. Credentials come from Dask's own configuration."""
+    try:
+        client = Client(address, timeout=10, set_as_default=False)
+    except (OSError, ValueError, TypeError, RuntimeError) as error:
+        raise InputError(f"cannot reach the scheduler at {address}: {error}") from None
+    with client:
+        yield Workers(client)
+
+
+def borrowed(client: Client) -> AbstractContextManager[Workers]:
+    """Use the caller's client, and leave it open."""
+    return nullcontext(Workers(client))

@@ -1,0 +1,94 @@
+"""Cutting the cells to compute into blocks, each one Dask task and one checkpoint."""
+
+import heapq
+import random
+from dataclasses import dataclass
+
+import numpy as np
+
+from simulate.store.layout import piece_size
+from simulate.study.study import Study
+from simulate.sweep.cost import Costs, costs
+
+#: A small sweep has about this many blocks, so that its workers finish together.
+BLOCKS = 100
+#: But a block should outlast its overhead, and be no great loss.
+SHORTEST, LONGEST = 0.15, 2.0  # seconds
+#: A block may run longer where cells share costly work, up to this many times that work.
+AMORTISED = 12
+_BATCH = 1 << 18  # cells that are planned at a time
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    """The wanted cells among `start` … `stop` − 1."""
+
+    start: int
+    stop: int
+    seconds: float
+
+    def cells(self, wanted: np.ndarray) -> np.ndarray:
+        return self.start + np.flatnonzero(wanted[self.start : self.stop])
+
+
+def tables_size(study: Study) -> int:
+    """Return how many neighbouring cells share their tables."""
+    return study.span(["scheme", "weight", "alpha"])
+
+
+def blocks(study: Study, wanted: np.ndarray, at_least: int = BLOCKS) -> list[Block]:
+    """Cut the wanted cells into blocks.
+
+    They come in a shuffled order, so that the first are a fair sample of the grid: of its speed, of
+    its failures, and of its results.
+    """
+    batches = [Block(at, at + _BATCH, 0.0) for at in range(0, study.cells, _BATCH)]
+    seconds = sum(_charges(study, batch.cells(wanted))[0].sum() for batch in batches)
+    target = min(max(seconds / at_least, SHORTEST), LONGEST)
+    plan = [block for batch in batches for block in _cut(study, batch.cells(wanted), target)]
+    random.Random(0).shuffle(plan)
+    return plan
+
+
+def shard(study: Study, k: int, count: int) -> np.ndarray:
+    """Say which cells fall to shard k. It depends on the study alone, so all shards agree."""
+    plan = blocks(study, np.ones(study.cells, bool), max(BLOCKS, 20 * count))
+    loads = [(0.0, number) for number in range(count)]
+    share = np.zeros(study.cells, bool)
+    for block in sorted(plan, key=lambda block: -block.seconds):
+        load, number = loads[0]
+        heapq.heapreplace(loads, (load + block.seconds, number))
+        share[block.start : block.stop] = number == k
+    return share
+
+
+def _charges(study: Study, cells: np.ndarray) -> tuple[np.ndarray, Costs]:
+    """Return each cell's seconds, with shared work charged to the first cell that needs it."""
+    cost = costs(study, cells)
+    new_tables = np.diff(cells // tables_size(study), prepend=-1) > 0
+    new_group = np.diff(cells // study.group_size, prepend=-1) > 0
+    return cost.own + new_tables * cost.tables + new_group * cost.contest, cost
+
+
+def _cut(study: Study, cells: np.ndarray, target: float) -> list[Block]:
+    """Cut cells into blocks of about `target` seconds, between shared tables where it can."""
+    charges, cost = _charges(study, cells)
+    elapsed = np.append(0.0, np.cumsum(charges))
+    breaks = np.flatnonzero(np.diff(cells // tables_size(study), prepend=-1, append=-1))
+    plan, first = [], 0
+    while first < len(cells):
+        shared = cost.tables[first] + cost.contest[first]
+        # The time of the cells before k is this plus elapsed[k].
+        base = shared + cost.own[first] - elapsed[first + 1]
+        next_break = breaks[np.searchsorted(breaks, first, "right")]
+        allowed = max(target, AMORTISED * shared)
+        if (shares := round((base + elapsed[next_break]) / allowed)) > 1:
+            goal = (base + elapsed[next_break]) / shares
+            stop = np.searchsorted(elapsed, goal - base)
+        else:
+            reach = np.searchsorted(elapsed, target - base, "right") - 1
+            stop = max(next_break, breaks[np.searchsorted(breaks, reach, "right") - 1])
+        stop = min(max(stop, first + 1), first + 2 * piece_size(study), len(cells))
+        plan.append(Block(int(cells[first]), int(cells[stop - 1]) + 1, base + elapsed[stop]))
+        first = stop
+    return plan
