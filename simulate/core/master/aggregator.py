@@ -28,10 +28,10 @@ from simulate.core.master.tables import tabulate
 from simulate.core.schemes import Scheme
 from simulate.jit import kernel
 
-#: A team has at most this many cells, and its weights about this many rows.
-TEAM, TEAM_ROWS = 8, 24
+#: A team's weights have about this many rows, so that they stay in the second-level cache.
+TEAM_ROWS = 36
 #: The tables are built this many steps at a time, but in no more than this many numbers.
-PAGES, TABLE_SIZE = 16, 2_000_000
+PAGES, TABLE_SIZE = 64, 2_000_000
 
 #: The schemes with loops of their own, by exponent: their memory, and the rows that it takes.
 _SIMPLE = {None: (START, 1), 0: (ONE_SUM, 1), 1: (TWO_SUMS, 2)}
@@ -145,7 +145,7 @@ def _masters(setting: Setting, choices: Choices, stride: int, in_logs: bool) -> 
         cells=cells,
         teams=teams,
         weights=weights,
-        sums=aligned(TEAM, 4, WIDTH),
+        sums=aligned(int(np.diff(teams).max()), 4, WIDTH),
         by_age=np.array([plan.by_age for plan in plans]),
         pairs=np.vstack(
             [
@@ -160,8 +160,8 @@ def _masters(setting: Setting, choices: Choices, stride: int, in_logs: bool) -> 
 
 def _form_teams(cells: np.ndarray) -> np.ndarray:
     """Return the teams' edges. Teammates with `start` and one prior all read one copy of v_0."""
-    filled = np.cumsum(np.maximum(cells["rows"], TEAM_ROWS // TEAM))
-    leads = np.diff((filled - 1) // TEAM_ROWS, prepend=-1) > 0
+    middles = cells["row"] + cells["rows"] // 2
+    leads = (np.diff(middles // TEAM_ROWS, prepend=-1) > 0) | (cells["rows"] > TEAM_ROWS // 2)
     prior = np.where(cells["memory"] == START, cells["prior"], -1 - np.arange(len(cells)))
     has_own = leads | (np.diff(prior, prepend=prior[0]) != 0)
     cells["past_row"] = np.maximum.accumulate(np.where(has_own, cells["past_row"], 0))

@@ -8,9 +8,9 @@ from simulate.core.master.state import ADAPTIVE
 from simulate.jit import inlined
 
 #: The adaptive rule's η is `rate` × BOLDNESS / the master's recent mean squared error.
-BOLDNESS = 1.0
+BOLDNESS = 0.75
 #: In that mean, each step counts this much less than the next.
-FADING = 0.9
+FADING = 0.95
 #: That mean is taken to be at least this share of (b − a)², so that η stays finite.
 LEAST_ERROR = 1e-12
 #: η while a user's series has been constant, when (a, b) is a point and there is nothing to learn.

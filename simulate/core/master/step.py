@@ -35,7 +35,7 @@ from simulate.jit import compiled, inlined
 
 FLOOR = 1e-300
 NEGLIGIBLE = 1e-17
-CHUNK = 512
+CHUNK = 48 * WIDTH
 #: After a cell's three sums comes the mixed weight of its first slots.
 UNBORN = 3
 
