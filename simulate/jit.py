@@ -28,18 +28,18 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels never allocate, so they can do without reference counts, which are atomic and slow.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_INNER: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
 _compiling = threading.Lock()
 
 
 def inlined(function: Function) -> Function:
     """Compile a small function into the compiled functions that call it."""
-    options = _OPTIONS | {"no_cpython_wrapper": True, "forceinline": True}
-    return cast(Function, numba.njit(**options)(function))
+    return cast(Function, numba.njit(**_INNER, forceinline=True)(function))
 
 
 def compiled(function: Function) -> Function:
     """Compile a function that only compiled functions call."""
-    return cast(Function, numba.njit(**_OPTIONS, no_cpython_wrapper=True)(function))
+    return cast(Function, numba.njit(**_INNER)(function))
 
 
 def kernel(function: Function) -> Function:
@@ -100,4 +100,4 @@ def _fingerprint() -> str:
 
 @functools.cache
 def _announce() -> None:
-    log.info("Compiling the kernels for this processor. This takes about 15 s, once.")
+    log.info("Compiling kernels for this processor, which takes some seconds. They are kept.")

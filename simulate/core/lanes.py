@@ -15,15 +15,18 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
 from numba.core.registry import cpu_target
-from numba.extending import intrinsic, models, overload, register_jitable, register_model
+from numba.extending import models, overload, register_jitable, register_model
 
 *_, PROCESSOR, FEATURES = cpu_target.target_context.codegen().magic_tuple()
 
 #: Two registers' worth, so that a running sum is two independent chains of additions.
 WIDTH = 16 if "+avx512f" in FEATURES else 8
+
+# An intrinsic's callers leave out its first parameter, which a type checker cannot know.
+intrinsic: Callable[..., Any] = extending.intrinsic
 
 _FLOATS = ir.VectorType(ir.DoubleType(), WIDTH)
 _BITS = ir.VectorType(ir.IntType(64), WIDTH)

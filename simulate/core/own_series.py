@@ -70,7 +70,7 @@ class Moments(NamedTuple):
     The response takes the place of the design's last column, the ones.
     """
 
-    count: np.ndarray
+    rows: np.ndarray
     means: np.ndarray
     products: np.ndarray
 
@@ -99,12 +99,12 @@ def _absorb(
     scales: np.ndarray,
     forecasts: np.ndarray,
 ) -> None:
-    count, means, products = moments
+    rows, means, products = moments
     features, normal, deviations = scales.shape[1], problem.columns.vectors, problem.solution
     for t in range(len(design)):
         scale = scales[t]
         for j in range(features):
-            scale[j] = math.sqrt(count[0] / products[j, j]) if products[j, j] > 0 else 0.0
+            scale[j] = math.sqrt(rows[0] / products[j, j]) if products[j, j] > 0 else 0.0
         # The normal equations of the standardised signals. They square the condition number.
         for j in range(features + 1):
             for i in range(features):
@@ -115,10 +115,10 @@ def _absorb(
             forecasts[t] += problem.solution[j] * scale[j] * (design[t, j] - means[j])
 
         # Welford's update
-        count[0] += 1
+        rows[0] += 1
         for j in range(features + 1):
             deviations[j] = (design[t, j] if j < features else responses[t]) - means[j]
-            means[j] += deviations[j] / count[0]
+            means[j] += deviations[j] / rows[0]
         for i in range(features + 1):
             for j in range(features + 1):
-                products[i, j] += deviations[i] * deviations[j] * (1 - 1 / count[0])
+                products[i, j] += deviations[i] * deviations[j] * (1 - 1 / rows[0])

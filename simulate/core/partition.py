@@ -73,7 +73,7 @@ def with_switches(field: Field, first: int, switches: int) -> Partition:
     _best_sequences(field, first, bank, births, costs, best, last_expert)
 
     # Walk back: the last expert took over where it and the best sequence before it lose least.
-    edges, experts = [steps], []
+    edges, experts = [steps], list[int]()
     while edges[0] > first:
         allowed = switches - len(experts)
         expert = int(last_expert[edges[0] - 1, allowed])
@@ -114,20 +114,19 @@ def _compressed(field: Field, edges: np.ndarray) -> tuple[Field, np.ndarray]:
 
 @kernel
 def _factorise(space: Basis, length: int) -> int:
-    return orthogonalise(space, len(space.vectors), np.int64(0), length, 0.0)
+    return orthogonalise(space, len(space.vectors), 0, length, 0.0)
 
 
 @kernel
 def _follow(
     field: Field, experts: np.ndarray, edges: np.ndarray, bank: np.ndarray, forecasts: np.ndarray
 ) -> None:
-    at = np.int64(0)
     for segment in range(len(experts)):
         for lane in range(WIDTH):
             admit(bank, lane, field.experts, experts[segment])
         for t in range(experts[segment] if field.filtering else edges[segment], edges[segment + 1]):
-            value = forecast(bank, at, field.design, t)
-            observe(bank, at, field.responses[t] - value)
+            value = forecast(bank, 0, field.design, t)
+            observe(bank, 0, field.responses[t] - value)
             if t >= edges[segment]:
                 forecasts[t - edges[0]] = smallest(value)
 
@@ -143,7 +142,6 @@ def _best_earlier(
     records: np.ndarray,
 ) -> None:
     """Find for each segment the best expert born before it, trying a lane's worth at a time."""
-    at = np.int64(0)
     for oldest in range(1, starts[-1], WIDTH):
         for lane in range(WIDTH):
             admit(bank, lane, field.experts, min(oldest + lane, starts[-1]))
@@ -155,11 +153,11 @@ def _best_earlier(
             for r in range(row if field.filtering else row_edges[segment], row_edges[segment + 1]):
                 if field.filtering and r - oldest < WIDTH:
                     admit(bank, r - oldest, field.experts, r)
-                error = field.responses[r] - forecast(bank, at, field.design, r)
+                error = field.responses[r] - forecast(bank, 0, field.design, r)
                 if r >= row_edges[segment]:
                     loss = fma(error, error, loss)
                 if field.filtering:
-                    observe(bank, at, error)
+                    observe(bank, 0, error)
                 elif smallest(loss) > records[segment]:
                     break
             row = row_edges[segment + 1]

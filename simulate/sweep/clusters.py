@@ -34,7 +34,7 @@ class Workers:
 Launcher = Callable[[], AbstractContextManager[Workers]]
 
 #: Dask always opens an HTTP port, with no credentials. These settings leave nothing behind it.
-NO_HTTP = {"distributed.scheduler.http.routes": [], "distributed.worker.http.routes": []}
+NO_HTTP = {"distributed.scheduler.http.routes": (), "distributed.worker.http.routes": ()}
 #: These monitors compete with the tasks for the GIL, and warn of nothing that matters here.
 QUIET = {
     "distributed.worker.profile.enabled": False,

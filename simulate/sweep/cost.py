@@ -21,8 +21,10 @@ class Costs(NamedTuple):
 
 def _per_expert_step(scheme: str) -> float:
     exponent = names.scheme(scheme)[1].exponent
-    if exponent is None or exponent in (0, 1):
-        return {None: 0.14, 0: 0.18, 1: 0.23}[exponent]
+    if exponent is None:
+        return 0.14
+    if exponent in (0, 1):
+        return 0.18 + 0.06 * exponent
     return 0.7 if exponent > 0 and exponent.is_integer() else 1.7
 
 

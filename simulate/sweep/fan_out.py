@@ -82,8 +82,8 @@ def _fetch(client: Client, task: Future) -> concurrent.futures.Future[Any]:
     async def fetch() -> Any:
         return await client.gather(task, asynchronous=True)
 
-    assert client.loop
-    return asyncio.run_coroutine_threadsafe(fetch(), client.loop.asyncio_loop)
+    loop: Any = client.loop
+    return asyncio.run_coroutine_threadsafe(fetch(), loop.asyncio_loop)
 
 
 def _all_failed(study: Study, cells: np.ndarray, error: Exception) -> Index:

@@ -105,14 +105,14 @@ def orthogonalise(space: Basis, count: int, passengers: int, length: int, tolera
 def solve(problem: System, unknowns: int, equations: int, tolerance: float) -> None:
     """Leave in `problem.solution` the shortest x that minimises |columns · x − target|."""
     columns, rows, solution = problem
-    rank = orthogonalise(columns, unknowns, np.int64(1), equations, tolerance)
+    rank = orthogonalise(columns, unknowns, 1, equations, tolerance)
     # That leaves `rank` independent equations, whose shortest solution lies in their own span.
     right = columns.squares
     for k in range(rank):
         right[k], rows.vectors[k, unknowns] = rows.vectors[k, unknowns], 0.0
     for j in range(len(solution)):
         solution[j] = 0.0
-    for k in range(orthogonalise(rows, rank, np.int64(0), unknowns, 0.0)):
+    for k in range(orthogonalise(rows, rank, 0, unknowns, 0.0)):
         row = rows.order[k]
         along = right[row] / rows.coordinates[k, row]
         for other in range(rank):

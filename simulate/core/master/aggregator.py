@@ -34,7 +34,7 @@ TEAM_ROWS = 36
 PAGES, TABLE_SIZE = 64, 2_000_000
 
 #: The schemes with loops of their own, by exponent: their memory, and the rows that it takes.
-_SIMPLE = {None: (START, 1), 0: (ONE_SUM, 1), 1: (TWO_SUMS, 2)}
+_SIMPLE: dict[float | None, tuple[int, int]] = {None: (START, 1), 0: (ONE_SUM, 1), 1: (TWO_SUMS, 2)}
 _NO_RECURRENCE = Recurrence(
     0, np.zeros(RECENT), np.zeros((0, 4), np.int64), np.zeros(0, np.int64), np.zeros((0, 2))
 )
@@ -181,8 +181,8 @@ def _advance(steps: Steps, panel: Panel, masters: Masters, first: int, stop: int
 
 @kernel
 def _advance_in_logs(steps: Steps, panel: Panel, masters: Masters, first: int, stop: int) -> None:
-    page = np.int64(0)
     for t in range(first, stop):
+        page = t % len(panel.tables)
         tabulate(steps, panel, t, page)
         for c in range(len(masters.cells)):
             step_in_logs(steps, panel, masters, c, t, page)

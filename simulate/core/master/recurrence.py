@@ -62,7 +62,7 @@ def recurrence(exponent: float, horizon: int) -> Recurrence:
         pairs=np.column_stack([rows, np.append(0, stops[:-1]), stops]),
         sources=np.concatenate(sources),
         factors=np.vstack(
-            [update[np.ix_(pair, terms)].T for pair, terms in zip(rows, sources, strict=True)]
+            [update[[*pair]].T[terms] for pair, terms in zip(rows, sources, strict=True)]
         ),
     )
 

@@ -43,7 +43,7 @@ def step_in_logs(steps: Steps, panel: Panel, masters: Masters, c: int, t: int, p
 
     logs[slot] = np.logaddexp(logs[slot], logs[0] + _log(steps.births[cell.prior, k, 0]))
     logs[0] += _log(steps.births[cell.prior, k, 1])
-    give_birth(steps, masters.weights, cell, cell.row + 1, k, slot, np.float64(0.0))
+    give_birth(steps, masters.weights, cell, cell.row + 1, k, slot, 0.0)
 
     pasts = cell.past_row * masters.weights.shape[1]
     for at in range(0, size, WIDTH):
@@ -53,7 +53,7 @@ def step_in_logs(steps: Steps, panel: Panel, masters: Masters, c: int, t: int, p
         lifted = where_less(mixed + LIFT, -700.0, 0.0, exp(mixed + LIFT))
         remember(masters, cell.memory, pasts + at, t - 1, past, lifted)
     if is_full(cell, t - 1):
-        fold(masters, cell, size, np.float64(0.0))
+        fold(masters, cell, size, 0.0)
 
     unborn, logs[0] = logs[0], LOG_ZERO
     if uses_vovk(steps, panel, k):
