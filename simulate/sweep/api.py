@@ -92,7 +92,8 @@ def describe_failures(output: Path) -> str:
 def resolved(output: str | os.PathLike[str]) -> Path:
     """Return where an output really lies, so that a link to it stays a link."""
     path = Path(output).expanduser()
-    return path.resolve() if path.is_symlink() or not path.name else path
+    real = Path(os.path.realpath(path))
+    return path if path.name and real == Path(os.path.realpath(path.parent), path.name) else real
 
 
 def _open(path: Path, scratch: TemporaryDirectory[str] | None) -> xr.Dataset:

@@ -80,7 +80,7 @@ def _fetch(client: Client, task: Future) -> concurrent.futures.Future[Any]:
     """Fetch a result in the background. `result()` would hang if its worker had just been lost."""
 
     async def fetch() -> Any:
-        return await client.gather(task, asynchronous=True)
+        return await task
 
     loop: Any = client.loop
     return asyncio.run_coroutine_threadsafe(fetch(), loop.asyncio_loop)

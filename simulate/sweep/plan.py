@@ -14,8 +14,9 @@ from simulate.sweep.cost import Costs, costs
 BLOCKS = 100
 #: But a block should outlast its overhead, and be no great loss.
 SHORTEST, LONGEST = 0.15, 2.0  # seconds
-#: A block may run longer where cells share costly work, up to this many times that work.
-AMORTISED = 12
+#: Cutting between cells that share work repeats that work. So such a block lasts at least the first
+#: of these multiples of it, and the second as far as LONGEST allows.
+AMORTISED = 5, 60
 _BATCH = 1 << 18  # cells that are planned at a time
 
 
@@ -81,7 +82,7 @@ def _cut(study: Study, cells: np.ndarray, target: float) -> list[Block]:
         # The time of the cells before k is this plus elapsed[k].
         base = shared + cost.own[first] - elapsed[first + 1]
         next_break = breaks[np.searchsorted(breaks, first, "right")]
-        allowed = max(target, AMORTISED * shared)
+        allowed = max(target, AMORTISED[0] * shared, min(AMORTISED[1] * shared, LONGEST))
         if (shares := round((base + elapsed[next_break]) / allowed)) > 1:
             goal = (base + elapsed[next_break]) / shares
             stop = np.searchsorted(elapsed, goal - base)

@@ -28,20 +28,30 @@ def progress(cells: int, work: float) -> Iterator[Callable[[int, float], None]]:
     """Yield a function to call with each block's cells and its share of the estimated `work`."""
     started = time.monotonic()
     cells_done, work_done = 0, 0.0
+    # The pace is measured from the first block on, since that one waited for queues and compilers.
+    first: tuple[float, int, float] | None = None
 
     def advance(more_cells: int, more_work: float) -> None:
-        nonlocal cells_done, work_done
+        nonlocal cells_done, work_done, first
         cells_done, work_done = cells_done + more_cells, work_done + more_work
-        elapsed = time.monotonic() - started
-        left = duration(elapsed * (work - work_done) / work_done)
-        ending = f"{left} left" if cells_done < cells else f"done in {duration(elapsed)}"
-        rate = cells_done / elapsed
-        speed = f"{rate:,.0f}" if rate >= 10 else f"{rate:.2g}"
-        show(f"{cells_done:,}/{cells:,} cells, {speed} cells/s, {ending}", work_done / work)
+        now, text = time.monotonic(), f"{cells_done:,}/{cells:,} cells"
+        if cells_done == cells:
+            text += f", {_rate(cells, now - started)}, done in {duration(now - started)}"
+        elif first:
+            seconds = now - first[0]
+            left = seconds * (work - work_done) / (work_done - first[2])
+            text += f", {_rate(cells_done - first[1], seconds)}, {duration(left)} left"
+        first = first or (now, cells_done, work_done)
+        show(text, 1.0 if cells_done == cells else work_done / work)
 
     on_terminal = sys.stderr.isatty() and log.isEnabledFor(logging.INFO)
     with (_bar if on_terminal else _lines)() as show:
         yield advance
+
+
+def _rate(cells: int, seconds: float) -> str:
+    rate = cells / max(seconds, 1e-3)
+    return f"{rate:,.0f} cells/s" if rate >= 10 else f"{rate:.2g} cells/s"
 
 
 @contextmanager
@@ -51,7 +61,7 @@ def _lines() -> Iterator[Callable[[str, float], None]]:
     def show(text: str, share: float) -> None:
         nonlocal shown
         now = time.monotonic()
-        if share > 1 - 1e-9 or now - shown > max(PAUSE, min(600, (now - started) / 10)):
+        if share == 1 or now - shown > max(PAUSE, min(600, (now - started) / 10)):
             log.info(text)
             shown = now
 

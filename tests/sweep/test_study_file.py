@@ -1,0 +1,137 @@
+import tomllib
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from simulate import InputError
+from simulate.core.formula import Formula
+from simulate.study import builtin
+from simulate.study.parameters import PARAMETERS
+from simulate.study.read import read_study
+from simulate.study.study import Study
+
+REFUSED = [
+    ("[grid]\nnosie = [1]", "'nosie' is not a parameter. Did you mean 'noise'?"),
+    ("[grids]\nnoise = [1]", "Did you mean 'grid'?"),
+    ("noise = [1]", "noise must stand under [grid] or [fixed]"),
+    ("grid = 3", "grid must be a table"),
+    ("", "is empty"),
+    ("[grid]\nalpha = [1/500]", "alpha = [1/500]"),
+    ('[grid]\nscheme = ["unifrom_past"]', "Did you mean 'uniform_past'?"),
+    ('[grid]\nscheme = ["start(2)"]', "start takes no number"),
+    ('[grid]\nscheme = ["decaying_past(0)"]', "γ must be positive"),
+    ('[grid]\nscheme = ["decaying_past(nan)"]', "one plain number"),
+    ('[grid]\nscheme = ["Increasing Past", "increasing_past(1.0)"]', "scheme has a duplicate"),
+    ('[grid]\nweight = ["defualt"]', "Did you mean 'default'?"),
+    ('[grid]\nweight = ["power"]', "power takes an exponent"),
+    ('[grid]\nweight = ["constant", "power(0)"]', "weight has a duplicate"),
+    ('[grid]\nweight = ["1/i"]', "sums to 8.7"),
+    ('[grid]\nweight = ["0.001 - i/1e6"]', "is negative at i = 1001"),
+    ('[grid]\nweight = ["(i-1)/1e9"]', "is 0 at i = 1"),
+    ('[grid]\nweight = ["1/ln(i)"]', "not a finite number at i = 1"),
+    ('[grid]\nweight = ["1/t"]', "'t' is unknown here"),
+    ('[grid]\nalpha = ["t/1000"]', "is 1.001 at t = 1001, outside [0, 1]"),
+    ("[grid]\nalpha = [-0.1]", "outside [0, 1]"),
+    ('[grid]\nalpha = ["sqrt(-t)"]', "is nan at t = 2"),
+    ('[grid]\nalpha = ["9^9^9^9^9"]', "is inf at t = 2"),
+    ('[grid]\nalpha = ["1/(2t)"]', "write the * in '2t'"),
+    ('[grid]\nalpha = ["1 2"]', "not arithmetic"),
+    ('[grid]\nalpha = ["t.real"]', "not arithmetic"),
+    ("[grid]\nalpha = [\"open('x')\"]", "not arithmetic"),
+    ('[grid]\nalpha = ["exit(1)"]', "'exit' is unknown here"),
+    (f'[grid]\nalpha = ["{"(" * 400}"]', "at most 300 characters"),
+    ("[grid]\nalpha = [true]", "alpha = True"),
+    ("[grid]\nnoise = []", "noise is empty"),
+    ("[grid]\nnoise = [1, 1.0]", "noise has a duplicate: 1.0"),
+    ("[grid]\nnoise = [nan]", "noise = nan: NaN"),
+    ("[grid]\nnoise = [inf]", "noise = inf: this is out of range"),
+    ("[grid]\nnoise = [-1]", "noise = -1: this must not be negative"),
+    ('[grid]\nnoise = ["1"]', "must be a number"),
+    ("[grid]\nwindow = [2.5]", "window = 2.5: this must be a whole number"),
+    ("[grid]\nwindow = [0]", "from 1 to 100,000"),
+    ("[grid]\nseed = { from = 1 }", "seed takes a list"),
+    ("[grid]\nseed = { start = 4294967295, count = 9 }", "seed = 4294967303"),
+    ("[grid]\nseed = {start=0, count=9000000}\nwindow = {start=1, count=99}", "891,000,000 cells"),
+    ("[grid]\ncurve_points = [1]", "cannot be an axis"),
+    ("[grid]\nnoise = [1]\n[fixed]\nnoise = 1", "both [grid] and [fixed]"),
+    ("[fixed]\nlength = [1, 2]", "Move it to [grid]"),
+    ("[fixed]\nlength = 1000000000000", "from 1 to 10,000,000"),
+    ("[fixed]\nlength = 9000000\ndimension = 400", "The limit is 200,000,000"),
+    ("[fixed]\nlower = 40", "lower = 40 must be less than upper = 40"),
+    ("[fixed]\nmin_segment = 300", "must not exceed max_segment"),
+    ("[fixed]\nrate = 0", "rate = 0"),
+    ('[fixed]\nexpert = "ridge"', "ridge takes a penalty"),
+    ("[fixed]\nswitches = 3", "does not apply to a study without [data]"),
+    ('[data]\npath = "x.csv"\ntarget = "y"\n[grid]\nseed = [1]', "seed does not apply"),
+    ('[data]\npath = "x.csv"', "needs the name of the column"),
+    ('[data]\npath = "x.csv"\ntraget = "y"', "Did you mean 'target'?"),
+]
+
+
+@pytest.mark.parametrize(("text", "message"), REFUSED, ids=[m for _, m in REFUSED])
+def test_bad_input_is_refused_before_any_work(gmpp, text, message):
+    Path("study.toml").write_text(text)
+    status, out, err = gmpp("run", "study.toml")
+    assert (status, out) == (2, "")
+    assert message in err
+    assert [path.name for path in Path().iterdir()] == ["study.toml"]
+
+
+def test_a_weight_that_sums_past_one_is_told_a_way_that_works():
+    with pytest.raises(InputError) as refusal:
+        read_study({"grid": {"weight": ["1/i^0.5"]}})
+    advised = str(refusal.value).split("as in '")[1].split("'")[0]
+    assert read_study({"grid": {"weight": [advised]}}).grid["weight"] == [advised]
+
+
+def test_labels_are_canonical_and_the_typed_ones_are_kept():
+    schemes = ["Increasing Past", "decaying-past( .50 )", "increasing_past(2.0)"]
+    study = read_study({"grid": {"scheme": schemes, "alpha": ["1 / (t + 1)", 0.002]}})
+    assert study.grid["scheme"] == ["increasing_past", "decaying_past(0.5)", "increasing_past(2)"]
+    assert study.grid["alpha"] == ["1/(t+1)", "0.002"]
+    assert study.typed["scheme"] == schemes
+
+
+def test_six_axes_come_first_even_when_fixed():
+    study = read_study({"grid": {"rate": np.array([1.0, 2.0]), "seed": 7}, "fixed": {"window": 5}})
+    assert list(study.grid) == ["noise", "scheme", "weight", "alpha", "window", "seed", "rate"]
+    assert (study.grid["window"], study.grid["seed"]) == ([5], [7])
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("-t^2", -9),
+        ("2^t^2", 512),
+        ("t**-1*3", 1),
+        ("ln(e^t) + log(1)", 3),
+        ("1e-1*sqrt(t*3)", 0.3),
+    ],
+)
+def test_formulas_follow_the_rules_of_arithmetic(text, value):
+    assert Formula.parse(text, "t")(np.array([3.0])) == pytest.approx([value])
+
+
+def test_a_file_saved_by_notepad_reads_the_same():
+    Path("a.toml").write_bytes(
+        b"\xef\xbb\xbf" + builtin.text("demo").replace("\n", "\r\n").encode()
+    )
+    assert read_study("a.toml") == read_study("demo")
+
+
+@pytest.mark.parametrize("name", builtin.names())
+def test_init_prints_a_study_that_describes_itself_again(gmpp, name):
+    Path("mine.toml").write_text(gmpp("init", name)[1])
+    study = read_study("mine.toml")
+    assert study == read_study(name) == Study.from_json(study.to_json())
+    assert study == read_study(tomllib.loads(study.to_toml()))
+
+
+def test_the_built_in_grids_have_their_stated_sizes():
+    assert (read_study("demo").cells, read_study("full").cells) == (2880, 145_600)
+
+
+def test_the_manual_lists_every_parameter():
+    manual = (Path(__file__).parents[2] / "docs" / "study.md").read_text(encoding="utf-8")
+    assert [name for name in PARAMETERS if f"| `{name}` |" not in manual] == []
