@@ -1,0 +1,28 @@
+# From this folder: conda env create -f environment.yml && conda activate gmpp
+name: gmpp
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11
+  - cryptography>=42
+  - dask-core>=2025.1
+  - dask-jobqueue>=0.9
+  - distributed>=2025.1
+  - jinja2>=3.1.2
+  - matplotlib-base>=3.9
+  - netcdf4>=1.7
+  - numba>=0.61
+  - numpy>=2.0
+  - pandas>=2.2
+  - platformdirs>=4
+  - pyarrow>=16
+  - rich>=13.7
+  - scipy>=1.13
+  - statsmodels>=0.14.4
+  - threadpoolctl>=3.5
+  - xarray>=2025.1
+  - ipykernel  # for the notebooks
+  - pip
+  - pip:
+      - .
