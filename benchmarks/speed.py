@@ -1,0 +1,263 @@
+"""Time every feature through the command line and Python, beside the yardsticks.
+
+    python -m benchmarks.speed [SECTION ...]
+
+All sections take about 15 minutes on 2 cores. Run nothing else meanwhile.
+"""
+
+import argparse
+import contextlib
+import logging
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from distributed import Client, LocalCluster
+from threadpoolctl import threadpool_info
+
+import simulate
+from benchmarks import numpy_cell
+from benchmarks.measuring import GMPP, fastest, fma_seconds, measure, show, study_file, sweep
+from simulate.core.lanes import PROCESSOR
+from simulate.study.read import read_study
+from simulate.sweep import plan
+from simulate.sweep.compute import compute, contest_of
+
+SEED = 7001  # which no tuning has seen
+SHORT = {"length": 100, "generators": 2, "min_segment": 10, "max_segment": 30, "dimension": 3}
+
+
+def _seeds(count: int) -> range:
+    return range(SEED, SEED + count)
+
+
+def _one_more_cell(
+    cells: int, weight: str = "power({})", alpha: str = "1/(t+{})", **fixed: Any
+) -> float:
+    """Return the FMA an expert-step that a cell adds to `gmpp run` on one worker."""
+    weights = [weight.format(1 + k / 20) for k in range(1, 11)]
+    grids = [
+        {"seed": SEED, "weight": weights, "alpha": [alpha.format(k + 1) for k in range(count)]}
+        for count in (2, 2 + cells // 10)
+    ]
+    few, many = (sweep(study_file(grid, **fixed), repeats=3).seconds for grid in grids)
+    study = read_study({"grid": grids[0]})
+    steps = len(contest_of(study, study.settings(0)).series.responses)
+    return (many - few) / cells / (steps * (steps - 1) / 2) / fma_seconds()
+
+
+def cells() -> None:
+    """One more cell, in FMA an expert-step."""
+    start = _one_more_cell(6000)
+    show("start", start, "FMA", 7)
+    for scheme, count, goal in [
+        ("uniform_past", 5000, 9),
+        ("increasing_past", 4000, 11),
+        ("increasing_past(2)", 1000, None),
+        ("increasing_past(0.5)", 500, 80),
+        ("decaying_past", 500, 80),
+        ("decaying_past(0.3)", 500, 80),
+    ]:
+        show(scheme, _one_more_cell(count, scheme=scheme), "FMA", goal)
+    show("start, adaptive rule", _one_more_cell(2000, rule="adaptive"), "FMA", 45)
+    show("mean rule, against vovk", _one_more_cell(6000, rule="mean") / start, "×", 1.2)
+    for what, formulas in {
+        "alphas that underflow": {"alpha": "exp(-t/3)/{}"},
+        "priors that underflow": {"weight": "exp(-i*{})"},
+        "both": {"alpha": "exp(-t/3)/{}", "weight": "exp(-i*{})"},
+    }.items():
+        show(f"{what}, against start", _one_more_cell(6000, **formulas) / start, "×", 1.2)
+    in_logs = _one_more_cell(100, alpha="0*{}", rule="mean", rate=1024)
+    show("rate 1024 with no mixing, which needs logarithms", in_logs, "FMA")
+
+
+def lone() -> None:
+    """A cell with its own series, fits and partition: many seeds, one setting, one worker."""
+    for what, count, goal, fixed in [
+        ("default", 200, 40, {}),
+        ("decaying_past", 100, 40, {"scheme": "decaying_past"}),
+        ("adaptive rule", 200, 40, {"rule": "adaptive"}),
+        ("ridge experts", 200, 40, {"expert": "ridge(1)"}),
+        (
+            "arma series and experts, window 50",
+            40,
+            1000,
+            {"process": "arma", "expert": "arma", "window": 50},
+        ),
+        ("window 1000", 40, None, {"window": 1000}),
+        ("dimension 100, window 200", 4, None, {"dimension": 100, "window": 200}),
+        ("length 100", 2000, None, SHORT),
+    ]:
+        one, more = (
+            sweep(study_file({"seed": _seeds(n)}, **fixed), repeats=2) for n in (1, count + 1)
+        )
+        show(what, 1000 * (more.seconds - one.seconds) / count, "ms", goal)
+
+
+def long() -> None:
+    """Long series, on one worker."""
+    for what, fixed, memory in [
+        ("length 100,000, exact", {"length": 100_000}, 500),
+        ("length 1,000,000, pool 4000", {"length": 1_000_000, "pool": 4000}, None),
+    ]:
+        usage = sweep(study_file({"seed": SEED}, **fixed))
+        show(what, usage.seconds, "s", 60)
+        show("  peak memory", usage.megabytes, "MB", memory)
+
+
+def start_up() -> None:
+    """Small jobs, start-up included."""
+    one_cell = study_file({"seed": SEED})
+    warm = sweep(one_cell, 2, repeats=3).seconds
+    show("gmpp --help", min(measure("--help") for _ in range(5)).seconds, "s", 0.3)
+    show("one cell", warm, "s", 3)
+    cold = sweep(one_cell, 2, GMPP_CACHE_DIR=str(Path("empty-cache").resolve())).seconds
+    show("the first run's compile", cold - warm, "s", 20)
+    show("demo on 2 workers", sweep("demo", 2, repeats=2).seconds, "s", 12)
+    for command in ("run", "status results.nc", "table results.nc", "report results.nc -o r.html"):
+        show(f"then gmpp {command}", measure(*command.split()).seconds, "s")
+    show("then gmpp plot weights", measure("plot", "weights", "results.nc", "-o", "w.png")[0], "s")
+    show("gmpp reproduce", measure("reproduce", "-o", "reproduced").seconds, "s", 60)
+    show("simulate.run, one cell, once imported", fastest(lambda: simulate.run(one_cell)), "s")
+    show("simulate.run, demo", fastest(simulate.run, 1), "s")
+    show("simulate.replay", fastest(lambda: simulate.replay("results.nc")), "s")
+
+
+def workers() -> None:
+    """Two workers against one, start-up included."""
+    full = read_study("full").grid
+    for what, study, goal in [
+        (
+            "a fifteenth of full",
+            study_file(full | {"noise": [1, 5, 9], "seed": SEED, "window": [10, 20, 50, 5]}),
+            1.85,
+        ),
+        ("3,000 lone cells", study_file({"seed": _seeds(3000)}), 1.85),
+        ("10,000 lone cells of length 100", study_file({"seed": _seeds(10_000)}, **SHORT), None),
+    ]:
+        show(what, sweep(study, 1).seconds / sweep(study, 2).seconds, "×", goal, more=True)
+
+
+def full() -> None:
+    """The full study on 2 workers, against NumPy over Dask on a sample of its cells."""
+    study, seconds = read_study("full"), sweep("full", 2).seconds
+    show("gmpp run full", seconds, "s", 360)
+    random = np.random.default_rng(SEED)
+    sample = [
+        study.settings(int(cell)) | {"scheme": scheme}
+        for cell in random.integers(study.cells, size=10)
+        for scheme in study.grid["scheme"]
+    ]
+    stored = xr.load_dataset("results.nc").regret
+    expected = [stored.sel({axis: cell[axis] for axis in study.grid}).item() for cell in sample]
+    private = {"dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    with (
+        LocalCluster(
+            2, threads_per_worker=1, host="127.0.0.1", security=True, **private
+        ) as cluster,
+        Client(cluster) as client,
+    ):
+        client.run(numpy_cell.regret, sample[0], True)
+        for what, running_sums in ("NumPy over Dask", False), ("the same with running sums", True):
+            start = time.perf_counter()
+            regrets = client.gather(
+                client.map(numpy_cell.regret, sample, running_sums=running_sums)
+            )
+            each = (time.perf_counter() - start) / len(sample)
+            np.testing.assert_allclose(regrets, expected, atol=0.01)
+            show(f"{what}, for all of it", each * study.cells / 3600, "h")
+            show("  gmpp is faster by", each * study.cells / seconds, "×", 200, more=True)
+
+
+def million() -> None:
+    """Large grids of short series, on one worker."""
+    for seeds in (100, 1000):
+        grid = {
+            "scheme": ["start", "uniform_past"],
+            "weight": [f"power({1 + k / 20})" for k in range(1, 21)],
+            "alpha": [f"1/(t+{k})" for k in range(1, 26)],
+            "seed": _seeds(seeds),
+        }
+        name = study_file(grid, **SHORT)
+        study, usage = read_study(name), sweep(name)
+        show(f"{study.cells:,} cells", usage.seconds, "s")
+        show("  peak memory", usage.megabytes, "MB", 1000)
+        wanted, start = np.ones(study.cells, bool), time.process_time()
+        blocks = plan.blocks(study, wanted)
+        for block in blocks:
+            compute(study, block.cells(wanted))
+        overhead = usage.cpu_seconds - (time.process_time() - start)
+        show("  CPU time beyond computing, a cell", overhead / study.cells * 1e6, "µs", 50)
+        show("  the same, a block", overhead / len(blocks) * 1e3, "ms")
+
+    for command, goal in ("status", None), ("table", 2), ("report", 30):
+        usage = measure(command, "results.nc", *["-o", "report.html"] * (command == "report"))
+        show(f"gmpp {command}", usage.seconds, "s", goal)
+        show("  peak memory", usage.megabytes, "MB", 1000)
+    usage = measure("run", study_file(grid | {"seed": _seeds(1001)}, **SHORT))
+    show("extending it by one seed", usage.seconds, "s")
+    show("  peak memory", usage.megabytes, "MB", 1000)
+
+    start = time.perf_counter()
+    with subprocess.Popen([GMPP, "run", name, "-o", "new.nc"], stderr=subprocess.DEVNULL) as run:
+        while len([*Path("new.nc.parts").glob("*.npz")]) < 2:  # the first has no cells
+            time.sleep(0.01)
+        show("until the first block is saved", time.perf_counter() - start, "s", 5)
+        run.kill()
+
+
+def own_data() -> None:
+    """A drifting series with 7 features."""
+    random = np.random.default_rng(SEED)
+    signals = random.normal(size=(50_000, 7))
+    slopes = np.cumsum(random.normal(0, 0.02, signals.shape), axis=0)
+    frame = pd.DataFrame(signals, columns=[*"abcdefg"])
+    frame["y"] = (signals * slopes).sum(axis=1) + random.normal(size=len(frame))
+    for rows, goals in (500, (None, None)), (50_000, (30, 500)):
+        frame[:rows].to_csv("series.csv", index=False)
+        command = "forecast", "series.csv", "--target", "y", "-o", "forecasts.csv"
+        usage = min(measure(*command) for _ in range(2))
+        show(f"gmpp forecast, {rows:,} rows", usage.seconds, "s", goals[0])
+        show("  peak memory", usage.megabytes, "MB", goals[1])
+
+    forecaster, rows = simulate.Forecaster(), frame[:6000].to_dict("records")
+
+    def update(rows: list[dict]) -> None:
+        for row in rows:
+            target = row.pop("y")
+            forecaster.predict_one(row)
+            forecaster.learn_one(row, target)
+
+    update(rows[:5000])
+    show("predict_one and learn_one", fastest(lambda: update(rows[5000:]), 1), "ms", 1)
+    Path("own.toml").write_text('[data]\npath = "series.csv"\ntarget = "y"')
+    show("a one-cell sweep of 50,000 rows", sweep("own.toml", repeats=2).seconds, "s")
+
+
+SECTIONS = {f.__name__: f for f in (start_up, cells, lone, long, workers, full, million, own_data)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("sections", nargs="*", help=f"any of {', '.join(SECTIONS)} (default: all)")
+    chosen = parser.parse_args().sections or list(SECTIONS)
+    if unknown := set(chosen) - SECTIONS.keys():
+        parser.error(f"no such section: {unknown.pop()}")
+    logging.getLogger("gmpp").setLevel(logging.WARNING)
+    blas = threadpool_info()[0]
+    print(f"{PROCESSOR}, Python {sys.version.split()[0]}, BLAS for {blas.get('architecture')}")
+    show("1 FMA", fma_seconds() * 1e9, "ns")
+    for name in chosen:
+        print(SECTIONS[name].__doc__)
+        with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+            SECTIONS[name]()
+
+
+if __name__ == "__main__":
+    main()
