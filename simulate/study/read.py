@@ -49,11 +49,11 @@ def _read_toml(path: Path) -> dict[str, Any]:
         tables = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         place = re.search(r"line (\d+)", str(error))
-        line = text.split("\n")[int(place[1]) - 1].strip()[:100] if place else ""
-        raise InputError(
-            f"{path} is not valid TOML: {error}{line and ': '}{line}\n"
-            'Names and formulas need straight quotes, as in alpha = ["1/(t+1)"].'
-        ) from None
+        line = text.split("\n")[int(place[1]) - 1].strip(" ")[:100] if place else ""
+        message = f"{path} is not valid TOML: {error}" + (f": {line!r}." if line else ".")
+        if str(error).startswith(("Invalid value", "Unclosed array", "Expected newline")):
+            message += ' Names and formulas need straight quotes, as in alpha = ["1/(t+1)"].'
+        raise InputError(message) from None
     if not tables:
         raise InputError(f"{path} is empty. `gmpp init` prints a study to start from.")
     return tables
