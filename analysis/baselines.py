@@ -36,7 +36,7 @@ def notes(cells: Selection) -> list[str]:
 
 
 def _values(cells: Selection, loss: np.ndarray) -> str:
-    """A baseline's losses, named by those axes along which they differ."""
+    """A baseline's losses, named by the axis along which they differ. Over two, the lowest."""
     labels = {}
     for position, axis in enumerate(cells.shown):
         lowest = np.fmin.reduce(loss, axis=position, keepdims=True)
@@ -44,8 +44,10 @@ def _values(cells: Selection, loss: np.ndarray) -> str:
             labels[axis] = (position, cells.labels(axis))
         else:
             loss = lowest
+    if len(labels) > 1:
+        loss = np.where(loss == np.nanmin(loss), loss, np.nan)
     texts = []
     for at in np.argwhere(np.isfinite(loss)):
         place = words.setting({axis: names[at[i]] for axis, (i, names) in labels.items()})
         texts.append(words.number(loss[tuple(at)]) + (f" at {place}" if place else ""))
-    return words.listing(texts, most=8)
+    return f"at best {texts[0]}" if len(labels) > 1 else words.listing(texts, most=8)

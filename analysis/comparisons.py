@@ -49,7 +49,7 @@ def compare(
         [labels[first], labels[second]], names=[axis, "against"]
     )
 
-    notes = [f"By {var}, since {reason}."] if reason else []
+    notes = [words.choice_of_metric(var, var, reason)] if reason else []
     if cells.seeds == 1:
         notes.append(cells.sampling())
     else:

@@ -32,8 +32,9 @@ def findings(results: xr.Dataset) -> list[str]:
 def _what_matters(results: xr.Dataset) -> str:
     table = influence(results)
     terms = table.drop([HIGHER_TERMS, SEEDS], errors="ignore")
-    leaders = ", ".join(f"{term} {words.share(share)}" for term, share in terms.share[:3].items())
-    sentence = f"{table.sheet.caption} The largest: {leaders}."
+    leaders = ", ".join(f"{term} ({words.share(part)})" for term, part in terms.share[:3].items())
+    var, _ = fair_metric(results, None, varied(results))
+    sentence = f"The largest shares of the variance of {var} belong to {leaders}."
     if SEEDS in table.index:
         sentence += f" Seeds account for {words.share(table.share[SEEDS])}."
         if unproven := [axis for axis in varied(results) if terms.p[axis] >= ERROR_RATE]:

@@ -8,7 +8,7 @@ import pandas as pd
 from analysis import baselines, words
 from analysis.formats import Sheet
 from analysis.intervals import BEHIND, BEST, TIED, margin, standings
-from analysis.results import FAILED, OK, Source, as_results, described, main_metric
+from analysis.results import FAILED, OK, Source, as_results, heading, main_metric
 from analysis.selection import Selection, fair_metric, select, two_axes
 from analysis.tables import Table
 
@@ -53,9 +53,8 @@ def table(
         notes.append(f"n/a: {var} does not apply.")
     if np.isinf(means).any():
         notes.append(f"inf: {var} is infinite.")
-    heading = "{} by {} and {}.".format(*(described(results, name) for name in (var, rows, cols)))
     sheet = Sheet(
-        f"{heading} {cells.conditions()}".strip(),
+        f"{heading(results, var, (rows, cols))} {cells.conditions()}".strip(),
         frame(entries(means, margins, cells.status)).rename(index=words.label, columns=words.label),
         (*notes, *baselines.notes(cells)),
         marks,

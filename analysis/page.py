@@ -114,7 +114,7 @@ def _show(exhibit: Exhibit) -> dict[str, Any]:
         return {"table": made.to_html()}
     figure: Any = made.figure
     image = base64.b64encode(canvas.render(made, "png")).decode()
-    plt.close(figure)
+    canvas.close(made)
     caption = " ".join(made.get_title("left").split())
     return {"image": image, "caption": caption, "width": round(96 * figure.get_figwidth())}
 

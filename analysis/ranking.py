@@ -43,8 +43,7 @@ def rank(results: Source, var: str | None = None, top: int = 10, **where: Any) -
     var, reason = fair_metric(cells.results, var, axes)
     samples = cells.samples(var).reshape(-1, cells.seeds)
     means, margins, marks = samples.mean(axis=1), margin(samples), standings(samples)
-    if not np.isfinite(means).any():
-        raise AnalysisError(" ".join([f"No setting has a finite mean {var}.", *cells.gaps()]))
+    cells.require_some(means, f"mean {var}")
 
     order = np.argsort(means, kind="stable")
     ranks = pd.RangeIndex(1, len(order) + 1, name="rank")

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -89,7 +90,16 @@ def stage(results: xr.Dataset, axis: str) -> str:
 def described(results: xr.Dataset, name: str) -> str:
     """A name, with what its numbers measure: noise, for one, is a standard deviation."""
     meaning = results[name].attrs.get("long_name", name)
-    return f"{name} ({meaning})" if meaning != name and results[name].dtype.kind in "if" else name
+    if results[name].dtype.kind not in "if":
+        return name
+    return meaning if name in meaning.split() else f"{name} ({meaning})"
+
+
+def heading(results: xr.Dataset, var: str, shown: Sequence[str]) -> str:
+    """The sentence that says what a table or a figure shows."""
+    meaning = results[var].attrs.get("long_name", var)
+    across = " and ".join(described(results, axis) for axis in shown)
+    return f"{meaning[:1].upper()}{meaning[1:]}, by {across}."
 
 
 def metrics(results: xr.Dataset) -> list[str]:

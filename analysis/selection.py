@@ -6,7 +6,7 @@ Each axis is shown, chosen by the user, or held at its first value. Only seeds a
 import json
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -45,6 +45,13 @@ class Selection:
     def labels(self, axis: str) -> pd.Index:
         """The values of an axis."""
         return pd.Index(np.atleast_1d(self.results[axis]).tolist(), name=axis)
+
+    def in_order(self) -> "Selection":
+        """The same cells, with the numbers of each shown axis rising."""
+        numeric = [
+            a for a in self.shown if self.results[a].ndim and self.labels(a).dtype.kind in "if"
+        ]
+        return replace(self, results=self.results.sortby(numeric))
 
     def samples(self, var: str) -> np.ndarray:
         """A metric, which is NaN unless the cell is ok."""
@@ -92,11 +99,23 @@ class Selection:
         pending = int((self.status != OK).sum()) - failed
         if not failed + pending:
             return []
-        reasons = words.listing(failures(self.results), most=2)
-        return [
-            f"Of these {words.count(self.status.size, 'cell')}, {pending:,} pending and "
-            f"{failed:,} failed{reasons and f' ({reasons})'}. A mean needs all its seeds."
-        ]
+        states = [f"{pending:,} pending"] if pending else []
+        if failed:
+            reasons = words.listing(failures(self.results), most=2)
+            states.append(f"{failed:,} failed{reasons and f' ({reasons})'}")
+        note = f"Of {words.count(self.status.size, 'cell')}, {' and '.join(states)}."
+        if self.seeds > 1:
+            note += " A mean needs all its seeds."
+            whole = (self.status == OK).reshape(-1, self.seeds).all(axis=0)
+            if whole.any():
+                note += f" Finished seeds: {words.listing(self.labels('seed')[whole], most=8)}."
+        return [note]
+
+    def require_some(self, values: np.ndarray, name: str) -> None:
+        """Refuse to go on if none of these cells' `values` is a number."""
+        if not np.isfinite(values).any():
+            problem = f"There is no finite {name} to show."
+            raise AnalysisError(" ".join(filter(None, [problem, self.conditions(), *self.gaps()])))
 
 
 def select(results: xr.Dataset, shown: Sequence[str], where: Where) -> Selection:

@@ -43,7 +43,7 @@ def influence(results: Source, var: str | None = None, **where: Any) -> Table:
     numbers = _decompose(values, factors)
 
     if reason:
-        notes.append(f"{'By' if var == fair else 'Prefer'} {fair}, since {reason}.")
+        notes.append(words.choice_of_metric(var, fair, reason))
     notes.append("A share depends on the values that the grid tries.")
     body = numbers.share.map(words.share).to_frame()
     if values.shape[-1] > 1:

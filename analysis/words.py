@@ -74,6 +74,11 @@ def fold(text: str, width: int) -> str:
     return textwrap.fill(glued, width, break_on_hyphens=False).replace("\xa0", " ")
 
 
+def choice_of_metric(used: str, fair: str, reason: str) -> str:
+    """Why the `fair` metric is used, or should be. Nothing if there is no `reason`."""
+    return reason and f"{'This uses' if used == fair else 'Prefer'} {fair}, since {reason}."
+
+
 def count(amount: int, noun: str) -> str:
     """An amount of something.
 

@@ -96,9 +96,12 @@ def legend(
         entry.set_text(text(label))
 
 
-def finish(ax: Axes, *sentences: str) -> Axes:
-    """Put the caption on top, and fit the figure around its contents if it was made here."""
-    caption = text(" ".join(filter(None, sentences)), int(inches(ax)[0] * 14.5))
+def finish(ax: Axes, *sentences: str, span: float = 1) -> Axes:
+    """Put the caption on top, and fit the figure around its contents if it was made here.
+
+    The caption may be `span` times as wide as the plotting area.
+    """
+    caption = text(" ".join(filter(None, sentences)), int(span * inches(ax)[0] * 14.5))
     ax.set_title(caption, loc="left", fontsize=9, pad=10)
     if ax.get_gid() == "gmpp":
         figure = cast(Figure, ax.figure)
@@ -114,6 +117,11 @@ def render(ax: Axes, image_format: str) -> bytes:
     image = io.BytesIO()
     cast(Figure, ax.figure).savefig(image, format=image_format, dpi=150, bbox_inches="tight")
     return image.getvalue()
+
+
+def close(ax: Axes) -> None:
+    """Let pyplot forget the figure that holds `ax`."""
+    plt.close(cast(Figure, ax.figure))
 
 
 def image_format(path: str | os.PathLike[str]) -> str:

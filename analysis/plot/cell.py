@@ -15,7 +15,10 @@ from analysis.plot.curves import mark_switches
 
 MOST_STEPS = 5000
 MOST_PIXELS = 400
-FAINTEST_WEIGHT = 1e-6
+FAINTEST_SHARE = 1e-5
+CROWDED = 500  # Steps, beyond which single forecasts can no longer be followed.
+# A caption always names the study's six axes, and these where they have another value.
+PLAIN = {"process": "linear", "expert": "linear", "lags": 0, "rule": "vovk", "rate": 1, "pool": 0}
 
 
 def series(cell: xr.Dataset, ax: Axes | None = None) -> Axes:
@@ -27,12 +30,13 @@ def series(cell: xr.Dataset, ax: Axes | None = None) -> Axes:
     stride = math.ceil(cell.sizes["step"] / MOST_STEPS)
     shown = cell.isel(step=slice(None, None, stride))
     step = shown.step
-    thin = 0.5 if step.size > 500 else 1.0
+    crowded = step.size > CROWDED
+    thin = 0.5 if crowded else 1.0
     ax = canvas.start(ax, width=8, height=3)
-    (dots,) = ax.plot(step, shown.response, ".", color="black", markersize=3.5 * thin, zorder=3)
+    (dots,) = ax.plot(step, shown.response, ".", color="black", markersize=3.5 * thin)
     (line,) = ax.plot(step, shown.forecast, color=canvas.COLOURS[0], linewidth=thin, zorder=2.5)
     entries: list[tuple[Artist, object]] = [(dots, "response"), (line, "master's forecast")]
-    if "true_forecast" in shown:
+    if "true_forecast" in shown and not crowded:
         (line,) = ax.plot(step, shown.true_forecast, color=canvas.COLOURS[1], linewidth=thin)
         entries.append((line, "true generator's forecast"))
     if not shown.scored.all():
@@ -49,7 +53,10 @@ def series(cell: xr.Dataset, ax: Axes | None = None) -> Axes:
 
 
 def weights(cell: xr.Dataset, ax: Axes | None = None) -> Axes:
-    """Each expert's weight over time, above the weight that is left for the unborn."""
+    """Each expert's share in the forecast over time, above the weight that is left for the unborn.
+
+    The unborn often hold nearly all the weight, but they do not forecast, and so have no share.
+    """
     _check(cell)
     # An expert that holds most of the weight must not fall between pixels, so add neighbours up.
     stride = math.ceil(cell.sizes["step"] / MOST_PIXELS)
@@ -57,18 +64,20 @@ def weights(cell: xr.Dataset, ax: Axes | None = None) -> Axes:
     born = shown.weights.sel(birth=slice(None, max(cell.step[-1].item(), 1)))
     first = np.arange(0, born.sizes["birth"], math.ceil(born.sizes["birth"] / MOST_PIXELS))
     mass = np.add.reduceat(born.transpose("birth", "step").to_numpy(), first)
+    mass /= np.maximum(mass.sum(axis=0), np.finfo(float).tiny)
     births = born.birth.to_numpy()[first]
 
     ax = canvas.start(ax, width=7, height=4.2)
     mesh = ax.pcolormesh(
         shown.step,
         births,
-        np.ma.masked_where(births[:, None] > shown.step.to_numpy(), mass.clip(FAINTEST_WEIGHT)),
-        norm=LogNorm(FAINTEST_WEIGHT, 1),
+        np.ma.masked_where(births[:, None] > shown.step.to_numpy(), mass.clip(FAINTEST_SHARE)),
+        norm=LogNorm(FAINTEST_SHARE, 1),
         cmap="cividis",
         rasterized=True,
     )
-    ax.figure.colorbar(mesh, ax.inset_axes((1.02, 0, 0.025, 1)), label="Weight", extend="min")
+    scale = ax.inset_axes((1.02, 0, 0.025, 1))
+    ax.figure.colorbar(mesh, scale, label="Share of the born experts' weight", extend="min")
     switches = mark_switches(ax, cell.segment_start.to_numpy())
     ax.set_ylabel("Step at which the expert was born")
     canvas.thousands(ax.yaxis)
@@ -103,4 +112,5 @@ def _check(cell: xr.Dataset) -> None:
 
 def _conditions(cell: xr.Dataset) -> str:
     names = ("noise", "scheme", "weight", "alpha", "window", "seed")
-    return f"At {words.setting({name: cell.attrs[name] for name in names if name in cell.attrs})}."
+    point = {name: cell.attrs[name] for name in (*names, *PLAIN) if name in cell.attrs}
+    return f"At {words.setting({k: v for k, v in point.items() if v != PLAIN.get(k)})}."

@@ -27,6 +27,7 @@ def loss(results: Source, by: str = "scheme", ax: Axes | None = None, **where: A
     steps, masters, partitions = (
         cells.curves(var) for var in ("step", "master_curve", "partition_curve")
     )
+    cells.require_some(masters, "loss")
     shared = len(labels) == 1 or stage(results, by) == "master"
     ax = canvas.start(ax, height=max(3.6, canvas.LINE_HEIGHT * (len(labels) + 5)))
 

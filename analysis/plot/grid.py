@@ -12,7 +12,7 @@ import analysis
 from analysis import words
 from analysis.intervals import margin
 from analysis.plot import canvas
-from analysis.results import FAILED, OK, Source, as_results, described, varied
+from analysis.results import FAILED, OK, Source, as_results, described, heading, varied
 from analysis.selection import Selection, fair_metric, narrow, select, two_axes
 
 MOST_LABELS = 60
@@ -41,6 +41,7 @@ def metric(
     canvas.limit(by or "", names, canvas.MOST_LINES)
     samples = cells.samples(var).reshape(len(names), len(places), -1)
     means, margins = _finite(samples.mean(axis=-1)), margin(samples)
+    cells.require_some(means, f"mean {var}")
     title, quantity = canvas.text(described(results, x), 60), canvas.text(var)
     least = canvas.LINE_HEIGHT * (len(names) + 2)
 
@@ -53,12 +54,12 @@ def metric(
         labels = [canvas.text(place) for place in places]
         height = max(1.2, least, canvas.height_for(labels), min(0.14 * means.size, 14))
         ax = canvas.start(ax, height=height)
-        handles = _dots(ax, labels, means, margins)
+        handles = dots(ax, labels, means, margins)
         ax.set(xlabel=quantity, ylabel=canvas.text(x))
     if by:
         canvas.legend(ax, list(zip(handles, names, strict=True)), by)
-    heading = f"{var} by {' and '.join(reversed(cells.shown))}."
-    return canvas.finish(ax, heading, cells.sampling(), cells.conditions(), note, *cells.gaps())
+    subject = heading(results, var, cells.shown[::-1])
+    return canvas.finish(ax, subject, cells.sampling(), cells.conditions(), note, *cells.gaps())
 
 
 def _lines(ax: Axes, x: np.ndarray, means: np.ndarray, margins: np.ndarray) -> list[Artist]:
@@ -69,8 +70,13 @@ def _lines(ax: Axes, x: np.ndarray, means: np.ndarray, margins: np.ndarray) -> l
         for line, (mean, error) in enumerate(zip(means[:, order], margins[:, order], strict=True))
     ]
     # Rates and lengths are tried in multiples, and would crowd into one end of a linear axis.
-    if x[0] > 0 and x[-1] > 8 * np.median(x):
+    drawn = x[np.isfinite(means[:, order]).any(axis=0)]
+    if drawn[0] > 0 and drawn[-1] > 8 * np.median(drawn):
         ax.set_xscale("log")
+        ax.minorticks_off()
+        steps = np.diff(np.log(drawn))
+        if steps.min() > 0.1 * steps.sum():  # There is room to label every value.
+            ax.set_xticks(drawn)
     canvas.thousands(ax.xaxis)
     canvas.thousands(ax.yaxis)
     if x.dtype.kind == "i" and ax.get_xscale() == "linear":
@@ -79,13 +85,20 @@ def _lines(ax: Axes, x: np.ndarray, means: np.ndarray, margins: np.ndarray) -> l
     return handles
 
 
-def _dots(ax: Axes, labels: list[str], means: np.ndarray, margins: np.ndarray) -> list[Artist]:
+def dots(
+    ax: Axes, labels: list[str], means: np.ndarray, margins: np.ndarray | None = None
+) -> list[Artist]:
+    """List `labels` down the side, and draw each row of `means` across them in its own colour."""
     rows = np.arange(len(labels))
     handles: list[Any] = []
-    for line, (mean, error) in enumerate(zip(means, margins, strict=True)):
+    for line, mean in enumerate(means):
+        error = None if margins is None else margins[line]
         shift = 0.6 * ((line + 0.5) / len(means) - 0.5)
         look = canvas.style(line, linestyle="", markersize=4, elinewidth=1)
         handles.append(ax.errorbar(mean, rows + shift, xerr=error, **look))
+    if len(means) > 1:  # Bands keep each label's dots together.
+        for row in rows[::2]:
+            ax.axhspan(row - 0.5, row + 0.5, color="#f3f3f3", zorder=0)
     _list_down(ax, labels)
     canvas.thousands(ax.xaxis)
     ax.locator_params("x", nbins=5)
@@ -108,8 +121,9 @@ def heatmap(
 ) -> Axes:
     """The means of `analysis.table` as colours, and as numbers too where there is room."""
     results = as_results(results)
-    rows, cols = two_axes(results, rows, cols)
-    cells = select(results, (rows, cols), where)
+    changing = sorted(varied(narrow(results, where)), key=lambda axis: axis != "noise")
+    rows, cols = two_axes(results, rows, cols, (*changing, "noise", "window"))
+    cells = select(results, (rows, cols), where).in_order()
     var, note = _metric_to_draw(cells, var)
     means = cells.samples(var).mean(axis=-1)
 
@@ -117,16 +131,17 @@ def heatmap(
     down, across = (range(0, n, math.ceil(n / MOST_HEAT_LABELS)) for n in means.shape)
     sides = [canvas.text(label) for label in cells.labels(rows)[down]]
     feet = [canvas.text(label) for label in cells.labels(cols)[across]]
-    width = max(4.5, 0.7 * len(feet), 1.5 * canvas.height_for(feet))
+    upright = 0.09 * max(map(len, feet)) * len(feet)  # The inches that unslanted labels need.
+    width = max(4.5, 0.7 * len(feet), 1.5 * canvas.height_for(feet), upright * (upright < 7))
     ax = canvas.start(ax, width, max(1.6, 1.15 * canvas.height_for(sides)))
     width = float(canvas.inches(ax)[0])
     image = ax.imshow(_finite(means), cmap="cividis", aspect="auto", interpolation="nearest")
     ax.set_yticks(down, sides)
     ax.set_xticks(across, feet)
-    if max(map(len, feet)) * 0.085 > width / len(feet):
+    if upright > 1.01 * width:
         ax.set_xticks(across, feet, rotation=45, ha="right", rotation_mode="anchor")
     ax.set(xlabel=canvas.text(cols), ylabel=canvas.text(rows))
-    if np.isfinite(means).any():
+    if np.isfinite(means).sum() > 1:
         scale = ax.inset_axes((1 + 0.15 / width, 0, 0.15 / width, 1))
         canvas.thousands(ax.figure.colorbar(image, scale, label=canvas.text(var)).ax.yaxis)
 
@@ -139,9 +154,9 @@ def heatmap(
             colour = "white" if dark[row, col] and np.isfinite(mean) else "black"
             size = min(8.0, 105 * width / len(feet) / len(entry))
             ax.text(col, row, entry, ha="center", va="center", color=colour, fontsize=size)
-    heading = f"{var} by {rows} and {cols}"
-    heading += f", mean of {cells.seeds:,} seeds." if cells.seeds > 1 else "."
-    return canvas.finish(ax, heading, cells.conditions(), note, *cells.gaps())
+    subject = heading(results, var, (rows, cols))
+    sampling = f"Mean of {cells.seeds:,} seeds." if cells.seeds > 1 else ""
+    return canvas.finish(ax, subject, sampling, cells.conditions(), note, *cells.gaps())
 
 
 def influence(
@@ -176,7 +191,7 @@ def influence(
 def _metric_to_draw(cells: Selection, var: str | None) -> tuple[str, str]:
     """The metric asked for, or else a fair one, and a note where regret would mislead."""
     fair, reason = fair_metric(cells.results, var, cells.shown)
-    return var or fair, reason and f"Note that {reason}."
+    return var or fair, words.choice_of_metric(var or fair, fair, reason)
 
 
 def _finite(values: np.ndarray) -> np.ndarray:

@@ -73,6 +73,7 @@ def _open(args: argparse.Namespace) -> tuple[Any, dict[str, list[str]]]:
     from analysis.selection import require_axis
 
     results = as_results(simulate.snapshot(args.file))
+    results.encoding["source"] = str(args.file)  # and not a snapshot's temporary name
     where: dict[str, list[str]] = {}
     for choice in args.where:
         axis, equals, value = (part.strip() for part in choice.partition("="))
@@ -99,7 +100,7 @@ def _table(args: argparse.Namespace) -> int:
 def _plot(args: argparse.Namespace) -> int:
     target = output.destination(args.output, args.file)
     results, where = _open(args)
-    _draw_without_a_window()
+    draw_without_a_window()
     analysis.plot.canvas.image_format(target)
     draw = getattr(analysis.plot, args.kind)
     _, options = KINDS[args.kind]
@@ -127,13 +128,14 @@ def _replay(results: Any, where: dict[str, list[str]], steps: str | None) -> Any
 def _report(args: argparse.Namespace) -> int:
     target = output.destination(args.output, args.file)
     results, where = _open(args)
-    _draw_without_a_window()
+    draw_without_a_window()
     analysis.report(results, target, **where)
     print(f"Wrote {args.output}", file=sys.stderr)
     return 0
 
 
-def _draw_without_a_window() -> None:
+def draw_without_a_window() -> None:
+    """Keep matplotlib off the display, since a command only writes files."""
     import matplotlib
 
     matplotlib.use("agg")

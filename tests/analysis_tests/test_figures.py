@@ -90,9 +90,34 @@ def test_a_replayed_cell(synthetic):
     np.testing.assert_array_equal(series.lines[1].get_ydata(), cell.forecast[100:401])
     assert_legible(series)
     weights = plot.weights(cell)
-    drawn = weights.collections[0].get_array().sum(axis=0)
-    np.testing.assert_allclose(drawn[1:], 1 - cell.unborn[3::3], atol=1e-3)
+    drawn = weights.collections[0].get_array()
+    np.testing.assert_allclose(drawn.sum(axis=0)[1:], 1, atol=300 * plot.cell.FAINTEST_SHARE)
+    assert drawn[:, 220].argmax() == cell.weights[660].argmax("birth") // 3
     assert_legible(weights)
+
+
+def test_a_caption_names_what_is_unusual_about_a_cell():
+    cell = made_up.replayed().assign_attrs(rule="adaptive", lags=0)
+    caption = plot.series(cell).get_title("left")
+    assert "rule = adaptive" in caption
+    assert "lags" not in caption
+
+
+def test_a_heat_map_puts_numbers_in_order_and_prefers_an_axis_that_varies():
+    made = made_up.results(made_up.ONE_CELL | {"window": [100, 25, 50]})
+    ax = plot.heatmap(made)
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["25", "50", "100"]
+    np.testing.assert_array_equal(
+        ax.images[0].get_array()[:, 0], made.excess_loss.squeeze()[[1, 2, 0]]
+    )
+
+
+def test_an_empty_figure_is_refused_with_the_seeds_that_would_fill_it(results):
+    unfinished = made_up.spoil(results, 0, seed=[101, 104, 105, 106])
+    with pytest.raises(AnalysisError, match=r"12 pending\..*Finished seeds: 102, 103\."):
+        plot.metric(unfinished)
+    with pytest.raises(AnalysisError, match="no finite loss"):
+        plot.loss(unfinished)
 
 
 def test_what_cannot_be_drawn_is_refused(results, tmp_path):

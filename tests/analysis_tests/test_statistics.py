@@ -81,7 +81,7 @@ def test_influence_finds_the_planted_axis_and_pair():
     assert list(shares.index[shares.p < 0.05]) == ["scheme", "noise × weight"]
     assert shares.share[:2].tolist() == pytest.approx([0.8, 0.2], abs=0.02)
     assert shares.share.sum() == pytest.approx(1)
-    assert "By excess_loss" in str(shares)
+    assert "This uses excess_loss" in str(shares)
 
 
 def test_shares_and_tests_are_those_of_statsmodels():
