@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from analysis.errors import AnalysisError
-from simulate.cli import look, run, status
+from simulate.cli import forecast, look, reproduce, run, status
 from simulate.errors import InputError, RunError
 
 RESUME = "Finished cells are saved: run the same command again to continue."
@@ -27,7 +27,7 @@ def parser() -> argparse.ArgumentParser:
         "130 Ctrl-C.",
     )
     commands = top.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (run, status, look):
+    for module in (run, status, look, reproduce, forecast):
         module.register(commands)
     return top
 
