@@ -1,0 +1,52 @@
+"""The files that worker jobs share with the driver: a key, a copy of their script, and logs."""
+
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from distributed import Security
+
+from simulate.errors import RunError
+from simulate.sweep.slurm.settings import Settings
+
+#: Dask's routine messages, and the frames of a traceback.
+_ROUTINE = re.compile(r" - INFO - |^\s|^$")
+
+
+def prepare(settings: Settings, security: Security, script: str) -> None:
+    """Write what a job needs. Each job does, since another run may have cleared the folder."""
+    tls = security.get_tls_config_for_role("worker")
+    try:
+        for folder in (settings.folder, settings.logs, settings.key.parent):
+            folder.mkdir(parents=True, exist_ok=True)
+        settings.script.write_text(script)
+        with (
+            suppress(FileExistsError),
+            open(settings.key, "x", opener=lambda path, flags: os.open(path, flags, 0o600)) as file,
+        ):
+            file.write(tls["key"] + tls["cert"])
+    except OSError as error:
+        raise RunError(
+            f"cannot write {error.filename} for the workers: {error.strerror}."
+        ) from None
+
+
+def last_words(log: Path) -> str:
+    """Quote the last lines of a worker's log that may tell why it ended."""
+    try:
+        lines = log.read_text(errors="replace").splitlines()
+    except OSError:
+        return f"It left no log at {log}. Every node must be able to write to that folder."
+    telling = [line[:300] for line in lines if not _ROUTINE.search(line)]
+    return "\n    ".join([f"Its log is {log}", *telling[-5:]])
+
+
+def clear(settings: Settings, keep_logs: bool) -> None:
+    """Delete the key and, unless they are to be kept, the logs and what earlier runs have left."""
+    with suppress(OSError):
+        settings.key.unlink(missing_ok=True)
+        for path in [] if keep_logs else settings.folder.iterdir():
+            if path.suffix in (".log", ".pem", ".sbatch"):
+                path.unlink(missing_ok=True)
+        settings.folder.rmdir()

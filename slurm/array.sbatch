@@ -1,0 +1,43 @@
+#!/bin/bash
+# Run a sweep as a job array, with no network between its tasks:
+#
+#     sbatch --array=0-15 slurm/array.sbatch STUDY OUTPUT [options of gmpp run]
+#
+# Each task computes one share on its own cores, and the last to finish writes OUTPUT.
+# Submit again, with any number of tasks, to fill in whatever is missing.
+# Activate gmpp's environment before you submit, or below the directives.
+
+#SBATCH --job-name=gmpp
+#SBATCH --array=0-15
+#SBATCH --cpus-per-task=4
+#SBATCH --mem=5G
+#SBATCH --time=01:00:00
+#SBATCH --output=gmpp-%A_%a.log
+#SBATCH --open-mode=append
+#SBATCH --requeue
+#SBATCH --signal=B:USR1@60
+
+(($# >= 2)) || { echo "usage: sbatch array.sbatch STUDY OUTPUT [OPTION...]" >&2; exit 2; }
+
+# A task's place in the array is its share. So a lone task takes all that is missing.
+task=${SLURM_ARRAY_JOB_ID:?submit this script with sbatch}_$SLURM_ARRAY_TASK_ID
+shares=$SLURM_ARRAY_TASK_COUNT
+share=$(((SLURM_ARRAY_TASK_ID - SLURM_ARRAY_TASK_MIN) / SLURM_ARRAY_TASK_STEP))
+if ((SLURM_ARRAY_TASK_MIN + (shares - 1) * SLURM_ARRAY_TASK_STEP != SLURM_ARRAY_TASK_MAX)); then
+  echo "--array must be a range, such as 0-$((shares - 1)). Finished cells are skipped." >&2
+  exit 2
+fi
+
+# USR1 warns of the wall time. TERM is a pre-emption or an scancel. Either way gmpp saves and stops.
+stopped=
+trap 'trap "" USR1 TERM; stopped=yes; kill $! 2>/dev/null' USR1 TERM
+gmpp run "$1" --output="$2" --shard="$share/$shares" "${@:3}" &
+wait $! || wait $!  # a signal cuts the first wait short
+status=$?
+
+# Carry on later, unless the job was cancelled: then it is neither running nor pre-empted.
+if [[ $stopped && $status != 0 ]] &&
+  [[ $(scontrol show job "$task") =~ JobState=RUNNING|PreemptTime=[0-9] ]]; then
+  scontrol requeue "$task"
+fi
+exit $status
