@@ -19,13 +19,21 @@ from typing import TYPE_CHECKING, Any
 from simulate.errors import InputError, RunError
 
 if TYPE_CHECKING:
+    from simulate.stream.forecaster import Forecaster
+    from simulate.stream.table import forecast
     from simulate.sweep.api import run, snapshot
     from simulate.sweep.replay import replay
 
-__all__ = ["InputError", "RunError", "replay", "run", "snapshot"]
+__all__ = ["Forecaster", "InputError", "RunError", "forecast", "replay", "run", "snapshot"]
 
 # Imported on first use, so that `gmpp --help` does not wait for Numba and Dask.
-_HOMES = {"run": "sweep.api", "snapshot": "sweep.api", "replay": "sweep.replay"}
+_HOMES = {
+    "run": "sweep.api",
+    "snapshot": "sweep.api",
+    "replay": "sweep.replay",
+    "Forecaster": "stream.forecaster",
+    "forecast": "stream.table",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,0 +1,97 @@
+"""`gmpp forecast`, from a file to a file."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import simulate
+from simulate.cli import main
+
+
+@pytest.fixture
+def sales(tmp_path, monkeypatch):
+    """Saved newest first, with decimal commas, and with no target in the newest row."""
+    monkeypatch.chdir(tmp_path)
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"Day": pd.date_range("2024-01-01", periods=120)})
+    frame["Price"] = random.normal(10, 2, 120)
+    frame["Sales"] = (80 - 3 * frame["Price"] + random.normal(size=120))[:-1]
+    frame[::-1].to_csv("sales.csv", sep=";", decimal=",", index=False)
+    return frame
+
+
+def run(*options, data="sales.csv", target="sales"):
+    return main(["forecast", data, f"--target={target}", *options])
+
+
+def written():
+    return pd.read_csv("forecasts.csv", dtype=object)
+
+
+@pytest.mark.parametrize(("options", "features"), [([], ["Price"]), (["--features", ""], [])])
+def test_every_row_has_the_forecast_of_a_stream(sales, capsys, options, features):
+    assert run(*options) == 0
+    table, (out, err) = written(), capsys.readouterr()
+    assert list(table["Day"]) == list(sales["Day"].astype(str))
+    expected = simulate.Forecaster().forecast_many(sales[features], sales["Sales"])
+    pd.testing.assert_frame_equal(table.iloc[:, 2:].astype(float), expected, check_exact=True)
+
+    assert "newest first" in err
+    assert ("Lags" in err) == (not features)
+    heading, own, last_value, *_, future = out.splitlines()
+    assert "last 69 of 119" in heading
+    error = ((expected["forecast"] - sales["Sales"])[50:] ** 2).mean()
+    assert own.split() == ["forecast", f"{error:#.4g}"]
+    assert last_value.split()[0] == "last_value"
+    assert future == f"Forecast for the last row (2024-04-29): {expected['forecast'][119]:.8g}"
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["-o", "./sales.csv"], "it is the input"),
+        (["-o", "link.csv"], "it is the input"),
+        (["-o", "absent/f.csv"], "no folder"),
+        (["-o", "f.png", "--plot", "f.png"], "it is the output"),
+        (["--plot", "f.txt"], "suffix"),
+        (["--lags", "-1"], "lags must be"),
+        (["--features", "cost"], "cost"),
+    ],
+)
+def test_bad_input_gets_one_message_and_writes_nothing(sales, capsys, options, message):
+    Path("link.csv").symlink_to("sales.csv")
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    assert run(*options) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert message in line
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+@pytest.mark.parametrize(("name", "header"), [("=1+A", "'=1+A"), ("forecast", "forecast (input)")])
+def test_the_targets_header_stays_text_and_distinct(sales, name, header):
+    sales.rename(columns={"Sales": name}).to_csv("other.csv", index=False)
+    assert run(data="other.csv", target=name) == 0
+    assert list(written().columns[:3]) == ["Day", header, "forecast"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["y\n1\n", "y\n1\n1\n", "t,y\n2024Q1,1\n2024Q2,3\n2024Q3,\n", "t,y\n2024-01-01T09:00Z,2\n"],
+)
+def test_the_shortest_series_are_forecast_and_drawn(sales, text):
+    Path("short.csv").write_text(text)
+    assert run("--plot", "f.png", data="short.csv", target="y") == 0
+    assert len(written()) == text.count("\n") - 1
+    assert Path("f.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_plot_shows_the_forecasts(sales):
+    import analysis
+
+    table = simulate.forecast(sales, "Sales")
+    dots, line, rings = analysis.plot.forecasts(table).lines
+    np.testing.assert_array_equal(dots.get_ydata(), sales["Sales"])
+    np.testing.assert_array_equal(line.get_ydata(), table["forecast"])
+    assert list(rings.get_ydata()) == [table["forecast"].iloc[-1]]
