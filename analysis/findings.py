@@ -38,7 +38,7 @@ def _what_matters(results: xr.Dataset) -> str:
     if SEEDS in table.index:
         sentence += f" Seeds account for {words.share(table.share[SEEDS])}."
         if unproven := [axis for axis in varied(results) if terms.p[axis] >= ERROR_RATE]:
-            sentence += f" They do not establish an average effect of {words.listing(unproven)}."
+            sentence += f" There is no clear average effect of {words.listing(unproven)}."
     return sentence
 
 

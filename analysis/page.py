@@ -76,7 +76,9 @@ def _sections(results: xr.Dataset) -> Iterator[tuple[str, list[Exhibit]]]:
         exhibits: list[Exhibit] = [partial(plot.metric, sample, axis, by)]
         if axis not in (rows, cols):
             # A short axis goes across, where its values are compared, and a long one down the page.
-            shown = (rows, axis) if results[axis].size <= 5 else (axis, cols)
+            # So does an axis of the series: a shorter series is not a better setting.
+            across = axis in settings and results[axis].size <= 5
+            shown = (rows, axis) if across else (axis, cols)
             exhibits.append(partial(table, sample, *shown, fair_metric(results, None, shown)[0]))
         yield f"By {axis}", exhibits
     if len(changing) > 1:

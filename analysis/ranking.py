@@ -67,7 +67,7 @@ def rank(results: Source, var: str | None = None, top: int = 10, **where: Any) -
     if cells.seeds > 1 and (tied := int(numbers.tied.sum())):
         notes.append(
             f"* The lowest. † Not distinguishable from it (paired by seed, 5% error over all "
-            f"pairs): {words.count(tied - 1, 'other setting')}."
+            f"pairs): {words.count(tied - 1, 'other setting') if tied > 1 else 'none'}."
         )
         if tied > max(top, len(order) / 2):
             notes.append("It takes more seeds to tell so many settings apart.")

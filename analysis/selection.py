@@ -219,4 +219,4 @@ def fair_metric(results: xr.Dataset, var: str | None, across: Sequence[str]) -> 
     if var not in RELATIVE_METRICS or var not in results or not moving:
         return var, ""
     fair = "excess_loss" if "excess_loss" in results else "master_loss"
-    return fair, f"{var} has a different comparator for each {' and '.join(moving)}"
+    return fair, f"{var} has a different comparator for each {' × '.join(moving)}"

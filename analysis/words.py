@@ -17,8 +17,15 @@ def number(value: float) -> str:
 
 
 def estimate(mean: float, margin: float) -> str:
-    """A mean with the half-width of its interval, where it has one."""
-    return f"{number(mean)} ± {number(margin)}" if margin >= 0 else number(mean)
+    """A mean with the half-width of its interval, where it has one.
+
+    >>> estimate(9515.2, 650.04), estimate(4.758, 0.325), estimate(9515.2, float("nan"))
+    ('9,515 ± 650', '4.758 ± 0.3250', '9,515')
+    """
+    if not margin >= 0:
+        return number(mean)
+    whole = abs(mean) >= 1000 and 1 <= margin < 1000
+    return f"{number(mean)} ± {round(margin) if whole else number(margin)}"
 
 
 def share(value: float) -> str:
