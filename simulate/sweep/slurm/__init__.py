@@ -18,7 +18,7 @@ from distributed import Client, Scheduler, Security, SpecCluster
 
 from simulate.errors import InputError
 from simulate.sweep.clusters import NO_HTTP, QUIET, Workers
-from simulate.sweep.slurm import files
+from simulate.sweep.slurm import commands, files
 from simulate.sweep.slurm.fleet import Fleet
 from simulate.sweep.slurm.settings import Settings, read_settings
 
@@ -45,6 +45,7 @@ def workers(output: Path, jobs: int | None) -> Iterator[Workers]:
         dask.config.set(NO_HTTP | QUIET),
         _scheduler(settings, security) as cluster,
         Client(cluster, set_as_default=False) as client,
+        commands.watchdog(settings.name, settings.key),
     ):
         log.info(
             f"Scheduler at {cluster.scheduler_address}. Worker jobs are named {settings.name}, "

@@ -2,6 +2,9 @@
 
 import os
 import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import NamedTuple
 
 TIMEOUT = 120.0  # seconds; SLURM's commands retry by themselves for about half of that
@@ -48,8 +51,30 @@ def cancel(name: str, *ids: str) -> None:
     _run("scancel", *ids, name=name)
 
 
+@contextmanager
+def watchdog(name: str, key: Path) -> Iterator[None]:
+    """Have the jobs cancelled and the key deleted even if this process is killed outright.
+
+    A shell waits for its input to close, which happens when this process dies.
+    """
+    script = 'read -r _; rm -f "$0"; exec "$@"'
+    command = ["sh", "-c", script, str(key), *_about(name, "scancel")]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True) as shell:
+        # After an interrupt the shell is left to act, as a second may cut the clean-up short.
+        try:
+            yield
+        except Exception:
+            shell.kill()
+            raise
+        shell.kill()
+
+
+def _about(name: str, program: str) -> list[str]:
+    return isolated([program, f"--user={os.getuid()}", f"--name={name}"])
+
+
 def _run(program: str, *arguments: str, name: str) -> str:
-    command = isolated([program, f"--user={os.getuid()}", f"--name={name}", *arguments])
+    command = [*_about(name, program), *arguments]
     try:
         done = subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT)
     except subprocess.TimeoutExpired:

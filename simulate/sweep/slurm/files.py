@@ -39,7 +39,13 @@ def last_words(log: Path) -> str:
     except OSError:
         return f"It left no log at {log}. Every node must be able to write to that folder."
     telling = [line[:300] for line in lines if not _ROUTINE.search(line)]
-    return "\n    ".join([f"Its log is {log}", *telling[-5:]])
+    quote = "\n    ".join([f"Its log is {log}", *telling[-5:]])
+    if any("Timed out starting worker" in line for line in lines):
+        quote += (
+            "\nThe worker timed out. Set jobqueue.slurm.interface to a network that all nodes "
+            "share, or use array.sbatch, which needs none."
+        )
+    return quote
 
 
 def clear(settings: Settings, keep_logs: bool) -> None:

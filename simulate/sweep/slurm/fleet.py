@@ -25,7 +25,7 @@ log = logging.getLogger("gmpp")
 
 #: Seconds that a running job may take to start its worker, and that SLURM may be out of reach.
 STALL = 300.0
-#: Seconds before a rejected or stillborn job is tried again, while other jobs are left.
+#: Seconds before a failed command or a stillborn job is tried again, while other jobs are left.
 RETRY = 60.0
 
 
@@ -63,6 +63,7 @@ class Fleet:
 
     def __init__(self, settings: Settings, cluster: Any) -> None:
         self.settings, self.cluster, self.tally = settings, cluster, Tally()
+        self.address = cluster.scheduler.contact_address or cluster.scheduler_address
         cluster.scheduler.add_plugin(self.tally)
         self.jobs: dict[str, _Job] = {}
         self.names = (f"worker{number}" for number in itertools.count())
@@ -90,6 +91,7 @@ class Fleet:
                 self.poll_at = now + min((now - self.changed_at) / 5, 30)
                 self._poll()
         except SlurmError as error:
+            self.poll_at = time.monotonic() + RETRY
             if not present and now - self.answered_at > STALL:
                 raise RunError(f"SLURM does not answer: {error}") from None
             return f"SLURM does not answer: {error}"
@@ -140,7 +142,7 @@ class Fleet:
         story = f"Job {job.id} {fate}."
         if worker not in self.tally.connected and job.state.name != "CANCELLED":
             self.submit_at = self.changed_at + RETRY
-            story += f" It never reached the scheduler at {self.cluster.scheduler_address}."
+            story += f" It never reached the scheduler at {self.address}."
         if job.state.name == "COMPLETED" and not job.attempt:  # its lifetime was over
             return
         self.last_failure = f"{story}\n{files.last_words(path)}"
@@ -169,7 +171,7 @@ class Fleet:
 
     def _submit(self) -> None:
         worker = next(self.names)
-        job = self.settings.job(self.cluster.scheduler_address, worker)
+        job = self.settings.job(self.address, worker)
         files.prepare(self.settings, self.cluster.security, job.job_script())
         loop = self.cluster.loop.asyncio_loop
         self.submission = asyncio.run_coroutine_threadsafe(job.start(), loop)

@@ -101,6 +101,7 @@ def _read(output: Path, jobs: int) -> Settings:
     folder = output.with_name(f"{output.name}.workers").absolute()
     key = _folder("shared-temp-directory", folder) / f"{name}.pem"
     death_timeout = parse_timedelta(_site("death-timeout", 60))
+    scheduler = _scheduler()
     worker = {
         "cores": cores,
         "memory": _site("memory", f"{cores + 1}GiB"),
@@ -114,10 +115,10 @@ def _read(output: Path, jobs: int) -> Settings:
         "account": _site("account", os.getenv("SLURM_JOB_ACCOUNT") or os.getenv("SBATCH_ACCOUNT")),
         "job_extra_directives": _inherited_directives() + _site("job-extra-directives", []),
         "job_script_prologue": _exports() + _site("job-script-prologue", []),
-        "worker_extra_args": _worker_arguments(key) + _site("worker-extra-args", []),
+        "worker_extra_args": _worker_arguments(key, scheduler) + _site("worker-extra-args", []),
     }
     logs = _folder("log-directory", folder)
-    return Settings(name, jobs, cores, death_timeout, folder, logs, key, worker, _scheduler())
+    return Settings(name, jobs, cores, death_timeout, folder, logs, key, worker, scheduler)
 
 
 def _check() -> None:
@@ -161,11 +162,13 @@ def _exports() -> list[str]:
     return [f"export {name}={shlex.quote(str(value))}" for name, value in variables.items()]
 
 
-def _worker_arguments(key: Path) -> list[str]:
+def _worker_arguments(key: Path, scheduler: dict[str, Any]) -> list[str]:
     # SLURM limits the memory. Dask's own limit would pause a worker for good.
     arguments = ["--memory-limit", "0", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     for option in ("--tls-ca-file", "--tls-cert", "--tls-key"):
         arguments += [option, shlex.quote(str(key))]
+    if scheduler.get("host") == "127.0.0.1" and not _site("interface"):
+        arguments += ["--host", "127.0.0.1"]  # a cluster of one machine need not listen beyond it
     limit = seconds(str(_site("walltime", "UNLIMITED")))
     if limit and not dask.config.get("distributed.worker.lifetime.duration"):
         # Workers leave in good order before SLURM kills them, and not all at once.
