@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 import dask
 from dask.system import CPU_COUNT
 from distributed import Client, LocalCluster
+from distributed.utils import silence_logging_cmgr
 
 from simulate.errors import InputError
 
@@ -90,7 +91,8 @@ def at_address(address: str) -> Iterator[Workers]:
         client = Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         raise InputError(f"cannot reach the scheduler at {address}: {error}") from None
-    with client:
+    # If the scheduler is lost, the run says so. Dask would add a traceback.
+    with silence_logging_cmgr(logging.CRITICAL), client:
         yield Workers(client)
 
 

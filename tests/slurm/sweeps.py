@@ -1,0 +1,84 @@
+"""Starting sweeps on the tests' SLURM as a user would, and watching them."""
+
+import subprocess
+import time
+from pathlib import Path
+
+import xarray as xr
+
+from simulate.store import checkpoints
+
+SCRIPTS = Path(__file__).parents[2] / "slurm"
+
+#: A few seconds of work in some dozens of blocks, so that a run can be caught in the middle.
+STUDY = """
+[grid]
+noise = [1, 5]
+scheme = ["start", "increasing_past", "decaying_past"]
+alpha = ["1/(t+1)", "1/500"]
+seed = { start = 101, count = 60 }
+"""
+
+
+def wait_until(condition, patience=180):
+    """Return the condition's first true value."""
+    deadline = time.monotonic() + patience
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.1)
+    return value
+
+
+def has_a_block(output):
+    # A run begins with a checkpoint of no cells.
+    return any(len(piece.index().cells) for piece in checkpoints.pieces(output))
+
+
+def slurm(*command):
+    return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout.strip()
+
+
+def queue(*filters):
+    """Return the ids of the jobs that are not over."""
+    return slurm("squeue", "--noheader", "--array", "--format=%i", *filters).split()
+
+
+def field(job, name):
+    return slurm("squeue", "--noheader", "--states=all", f"--jobs={job}", f"--Format={name}")
+
+
+class Sweep:
+    """One study and its output, whose names hold all that a shell or SLURM could misread."""
+
+    def __init__(self, folder, expected):
+        self.folder, self.expected, self.processes = folder, expected, []
+        self.study = folder / "a $tudy's *.toml"
+        self.output = folder / 'it\'s "100%j" $(false) `false`; $HOME.nc'
+        self.workers = Path(f"{self.output}.workers")
+        self.study.write_text(STUDY)
+
+    def submit(self, script, *options, extra=()):
+        script = SCRIPTS / script
+        return slurm("sbatch", "--parsable", *options, script, self.study, self.output, *extra)
+
+    def drive(self, *options):
+        """Start `gmpp run --slurm` outside any job, as on a login node."""
+        with (self.folder / "gmpp-login.log").open("a") as log:
+            command = ["gmpp", "run", self.study, "-o", self.output, "--slurm", *options]
+            self.processes.append(subprocess.Popen(command, stdout=log, stderr=log))
+        return self.processes[-1]
+
+    def log(self):
+        return "".join(path.read_text() for path in sorted(self.folder.glob("gmpp-*.log")))
+
+    def wait_for_a_block(self):
+        wait_until(lambda: has_a_block(self.output))
+
+    def assert_finished(self):
+        """Check that the result equals the local one bit for bit, with nothing left behind."""
+        wait_until(lambda: not queue())
+        result = xr.load_dataset(self.output)
+        xr.testing.assert_equal(result, self.expected)
+        assert result.regret.values.tobytes() == self.expected.regret.values.tobytes()
+        assert not result.regret.isnull().any()
+        assert {p for p in self.folder.iterdir() if p.suffix != ".log"} == {self.study, self.output}

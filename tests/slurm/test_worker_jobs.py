@@ -1,0 +1,148 @@
+"""`gmpp run --slurm` when its worker jobs, or the driver itself, come to harm."""
+
+import re
+import signal
+import socket
+import stat
+import subprocess
+import sys
+from contextlib import suppress
+
+import psutil
+import pytest
+from distributed import Client, Security
+
+from tests.slurm.sweeps import field, queue, slurm, wait_until
+
+
+def test_cancelled_worker_is_replaced_whatever_the_drivers_variables(sweep, monkeypatch):
+    with monkeypatch.context() as driver:
+        driver.setenv("SBATCH_TIMELIMIT", "1")
+        driver.setenv("SBATCH_ARRAY_INX", "0-3")
+        driver.setenv("SLURM_MEM_PER_CPU", "1")
+        driver.setenv("SQUEUE_PARTITION", "urgent")
+        run = sweep.drive("--jobs", "1")
+    sweep.wait_for_a_block()
+    (worker,) = queue()
+    assert field(worker, "TimeLimit") == "30:00"
+    slurm("scancel", worker)
+    assert run.wait(180) == 0
+    assert f"Job {worker} ended as CANCELLED" in sweep.log()
+    sweep.assert_finished()
+
+
+def test_expired_workers_are_replaced(sweep, configure):
+    # This worker's lifetime ends with its second block, however slow the machine is.
+    (preload := sweep.folder.parent / "short_life.py").write_text(
+        "from distributed import WorkerPlugin\n"
+        "class Expire(WorkerPlugin):\n"
+        "    def setup(self, worker): self.worker = worker\n"
+        "    def transition(self, key, start, finish, **_):\n"
+        "        if finish == 'memory' and self.worker.state.executed_count == 2:\n"
+        "            self.worker.loop.add_callback(self.worker.close_gracefully)\n"
+        "async def dask_setup(worker):\n"
+        "    if worker.name == 'worker0': await worker.plugin_add(Expire())\n"
+    )
+    configure(cores=2, worker_extra_args=["--preload", str(preload)])
+    run = sweep.drive("--jobs", "1")
+    sweep.wait_for_a_block()
+    (name,) = slurm("squeue", "--noheader", "--format=%j").split()
+    assert run.wait(180) == 0
+    assert len(queue("--states=all", f"--name={name}")) == 2
+    sweep.assert_finished()
+
+
+def test_queued_workers_are_reported_strangers_refused_and_ctrl_c_cleans_up(sweep, configure):
+    configure(job_extra_directives=["--begin=now+1hour"])
+    run = sweep.drive("--jobs", "2")
+    wait_until(lambda: "Worker jobs are queued (BeginTime)" in sweep.log() and len(queue()) == 2)
+
+    (key,) = sweep.workers.glob("*.pem")
+    assert stat.S_IMODE(key.stat().st_mode) == 0o600
+    address = re.search(r"Scheduler at tls://(127\.0\.0\.1:\d+)", sweep.log())[1]
+    own = Security(tls_ca_file=str(key), tls_client_cert=str(key))
+    with Client(f"tls://{address}", security=own, timeout=60, set_as_default=False) as client:
+        assert client.nthreads() == {}
+    forged = Security.temporary()
+    forged.tls_ca_file = str(key)  # it trusts the scheduler, so any refusal is the scheduler's
+    for protocol, security in [("tcp", None), ("tls", forged)]:
+        with pytest.raises(OSError):
+            Client(f"{protocol}://{address}", security=security, timeout=1)
+
+    run.send_signal(signal.SIGINT)
+    assert run.wait(180) == 130
+    wait_until(lambda: not queue())
+    assert not sweep.workers.exists()
+
+
+def test_killed_driver_leaves_neither_queued_jobs_nor_its_key(sweep, configure):
+    configure(job_extra_directives=["--hold"])
+    run = sweep.drive()
+    wait_until(lambda: len(queue()) == 8)
+    run.kill()
+    wait_until(lambda: not queue())
+    assert not list(sweep.workers.glob("*.pem"))
+
+
+def test_worker_stays_on_loopback_and_leaves_when_the_drivers_node_dies(sweep, monkeypatch):
+    monkeypatch.delenv("DASK_JOBQUEUE__SLURM__INTERFACE")  # the host name is on loopback too
+    driver = psutil.Process(sweep.drive("--jobs", "1").pid)
+    sweep.wait_for_a_block()
+    (worker,) = queue()
+    name = slurm("squeue", "--noheader", "--format=%j")
+    processes = [p for p in psutil.process_iter(["cmdline"]) if name in str(p.info["cmdline"])]
+    sockets = []
+    for process in [*processes, driver]:
+        with suppress(psutil.NoSuchProcess):  # one of the driver's calls of squeue
+            sockets += process.net_connections()
+    assert [s.laddr.ip for s in sockets if s.status == "LISTEN"] == ["127.0.0.1"] * 4
+
+    driver.suspend()
+    for process in [*driver.children(), driver]:
+        process.kill()
+    wait_until(lambda: not queue())
+    assert field(worker, "State") != "CANCELLED"
+
+
+def assert_fails_naming_a_log(sweep, cause):
+    assert sweep.drive("--jobs", "1").wait(180) == 1
+    assert cause in sweep.log()
+    assert any(str(log) in sweep.log() for log in sweep.workers.glob("*.log"))
+    assert not list(sweep.workers.glob("*.pem"))
+    wait_until(lambda: not queue())
+
+
+def test_workers_that_die_at_start_end_the_run_with_the_cause(sweep, configure):
+    configure(job_script_prologue=["no-such-module load python || exit"])
+    assert_fails_naming_a_log(sweep, "no-such-module: command not found")
+
+
+def test_workers_that_cannot_reach_the_scheduler_end_the_run(sweep, configure):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"tls://127.0.0.1:{closed.getsockname()[1]}"
+        configure(scheduler_options={"contact_address": address}, death_timeout=1)
+        assert_fails_naming_a_log(sweep, f"never reached the scheduler at {address}")
+    assert "Set jobqueue.slurm.interface" in sweep.log()
+
+
+def test_workers_that_die_in_every_block_end_the_run(sweep, configure):
+    (preload := sweep.folder.parent / "crash.py").write_text(
+        "import os, simulate.sweep.fan_out as fan_out\nfan_out._unpickle = lambda _: os._exit(9)\n"
+    )
+    configure(worker_extra_args=["--preload", str(preload)])
+    assert_fails_naming_a_log(sweep, "worker jobs keep ending with no block finished")
+
+
+def test_jobs_that_hang_before_their_worker_starts_end_the_run(sweep, configure):
+    configure(job_script_prologue=["sleep 600"], death_timeout=1)
+    impatient = (
+        "import sys, simulate.cli, simulate.sweep.slurm.fleet as fleet\n"
+        "fleet.STALL = 0\n"
+        "sys.exit(simulate.cli.main())"
+    )
+    command = [sys.executable, "-c", impatient, "run", "--slurm", "--jobs", "1"]
+    run = subprocess.run(command, capture_output=True, text=True, timeout=180)
+    assert run.returncode == 1
+    assert "with no worker connected" in run.stderr
+    wait_until(lambda: not queue())
