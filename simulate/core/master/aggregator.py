@@ -1,6 +1,5 @@
 """Setting up the masters of many cells, and running them over a stretch of a series."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -23,7 +22,7 @@ from simulate.core.master.state import (
     Steps,
 )
 from simulate.core.master.step import FLOOR, mix, step
-from simulate.core.master.step_in_logs import LIFT, mix_logs, step_in_logs
+from simulate.core.master.step_in_logs import lift, mix_logs, step_in_logs
 from simulate.core.master.tables import tabulate
 from simulate.core.schemes import Scheme
 from simulate.jit import kernel
@@ -133,7 +132,8 @@ def _masters(setting: Setting, choices: Choices, stride: int, in_logs: bool) -> 
     is_start = cells["memory"] == START
     if in_logs:
         weights[cells["row"], 1:] = LOG_ZERO
-        weights[cells["past_row"][is_start], 0] = math.exp(LIFT)
+        cells["lift"] = np.take([lift(scheme.exponent) for scheme in schemes], choices.scheme)
+        weights[cells["past_row"][is_start], 0] = np.exp(cells["lift"][is_start])
         cells["share"] = LOG_ZERO
         teams = np.arange(len(cells) + 1)
     else:

@@ -25,6 +25,7 @@ CELL = np.dtype(
         *((name, np.int64) for name in ("memory", "row", "rows", "past_row")),
         *((name, np.int64) for name in ("scheme", "prior", "alpha", "first_pair", "last_pair")),
         *((name, np.float64) for name in ("rate", "eta", "keep", "share")),
+        ("lift", np.float64),  # in logarithms, the past is kept e^lift times too large
         ("recent_loss", np.float64),  # a fading sum of the master's losses, for the adaptive rule
         ("recent_steps", np.float64),  # the same sum of ones
         ("debt", np.float64),  # a bound on the error that the weights' floor has caused

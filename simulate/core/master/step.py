@@ -44,12 +44,12 @@ UNBORN = 3
 def step(steps: Steps, panel: Panel, masters: Masters, team: int, t: int, page: int) -> None:
     """Take step t for one team, from a page of the tables."""
     first, stop = masters.teams[team], masters.teams[team + 1]
-    k, size, slot = t - steps.origin, slots_in_use(t, panel.pool), slot_of(t, panel.pool)
+    k, size = t - steps.origin, slots_in_use(t, panel.pool)
     tables, sums = panel.tables[page], masters.sums
     for c in range(first, stop):
         cell = masters.cells[c]
         cell.eta = learning_rate(cell, panel.rule, steps.upper[k] - steps.lower[k])
-        give_birth(steps, masters.weights, cell, cell.row, k, slot, FLOOR)
+        give_birth(steps, masters.weights, cell, cell.row, t, panel.pool, FLOOR)
         for which in range(UNBORN):
             store(sums[c - first, which], 0, spread(FLOOR))
 
@@ -83,12 +83,15 @@ def step(steps: Steps, panel: Panel, masters: Masters, team: int, t: int, page: 
 
 @inlined
 def give_birth(
-    steps: Steps, weights: np.ndarray, cell: Any, row: int, k: int, slot: int, floor: float
+    steps: Steps, weights: np.ndarray, cell: Any, row: int, t: int, pool: int, floor: float
 ) -> None:
     """Move the newborn's share of the unborn mass to its slot, in the cell's rows from `row` on."""
+    k, slot = t - steps.origin, slot_of(t, pool)
     taken, left = steps.births[cell.prior, k, 0], steps.births[cell.prior, k, 1]
     for r in range(row, cell.row + cell.rows):
-        weights[r, slot] += taken * weights[r, 0] + floor
+        # An empty slot holds only what the floor has grown into, which mixing never outweighs.
+        inherited = weights[r, slot] if t > pool else 0.0
+        weights[r, slot] = inherited + taken * weights[r, 0] + floor
         weights[r, 0] = left * weights[r, 0] + floor
 
 

@@ -29,8 +29,13 @@ from simulate.core.master.step import give_birth
 from simulate.core.master.tables import ABOVE, BELOW, LOSS, uses_vovk
 from simulate.jit import compiled, inlined
 
-#: The past is kept e^LIFT times too large, so that even a subnormal prior keeps its precision.
-LIFT = 130.0
+
+def lift(exponent: float | None) -> float:
+    """Return the logarithm of the past's scale, at which even a subnormal prior stays precise.
+
+    A decaying past needs room below, for v_0's tiny share, and an increasing one needs it above.
+    """
+    return 650.0 if exponent and exponent < 0 else 130.0
 
 
 @compiled
@@ -43,35 +48,39 @@ def step_in_logs(steps: Steps, panel: Panel, masters: Masters, c: int, t: int, p
 
     logs[slot] = np.logaddexp(logs[slot], logs[0] + _log(steps.births[cell.prior, k, 0]))
     logs[0] += _log(steps.births[cell.prior, k, 1])
-    give_birth(steps, masters.weights, cell, cell.row + 1, k, slot, 0.0)
+    give_birth(steps, masters.weights, cell, cell.row + 1, t, panel.pool, 0.0)
 
     pasts = cell.past_row * masters.weights.shape[1]
     for at in range(0, size, WIDTH):
         past = recall(masters, cell.memory, cell.scheme, pasts + at, t - 1)
         mixed = mix_logs(cell, load(logs, at), past)
         store(logs, at, mixed)
-        lifted = where_less(mixed + LIFT, -700.0, 0.0, exp(mixed + LIFT))
+        lifted = where_less(mixed + cell.lift, -700.0, 0.0, exp(mixed + cell.lift))
         remember(masters, cell.memory, pasts + at, t - 1, past, lifted)
     if is_full(cell, t - 1):
         fold(masters, cell, size, 0.0)
 
     unborn, logs[0] = logs[0], LOG_ZERO
     if uses_vovk(steps, panel, k):
-        log_ratio = _weigh(logs, tables[ABOVE], eta, size)[0]
-        log_ratio -= _weigh(logs, tables[BELOW], eta, size)[0]
+        # A small η divides the ratio's round-off, so the weights' common size must not add to it.
+        lead = _leader(logs, 0.0, tables[ABOVE], 0.0, size)[0]
+        log_ratio = _weigh(logs, lead, tables[ABOVE], eta, size)[0]
+        log_ratio -= _weigh(logs, lead, tables[BELOW], eta, size)[0]
         forecast = substitute(lower, upper, eta, log_ratio, shifts[BELOW] - shifts[ABOVE])
     else:
-        forecast = _weigh(logs, tables[ABOVE], 0.0, size)[1]
+        forecast = _weigh(logs, 0.0, tables[ABOVE], 0.0, size)[1]
     steps.forecasts[c, k] = forecast
     loss = (forecast - steps.responses[k]) ** 2
     note_loss(cell, loss)
 
+    # With losses measured from the new leader's, the leading logarithms keep their digits.
+    logs[0], tables[LOSS, 0] = unborn, loss - shifts[LOSS]
+    leading = _leader(logs, 0.0, tables[LOSS], eta, size)[1]
     for at in range(0, size, WIDTH):
-        store(logs, at, fma(-eta, load(tables[LOSS], at), load(logs, at)))
-    logs[0] = unborn - eta * (loss - shifts[LOSS])
+        store(logs, at, fma(eta, leading - load(tables[LOSS], at), load(logs, at)))
     alpha = steps.alphas[cell.alpha, k]
-    cell.keep = _log(1 - alpha) - _weigh(logs, tables[BELOW], 0.0, size)[0]
-    cell.share = _log(alpha) - _log(steps.shares[cell.scheme, k, 0]) - LIFT
+    cell.keep = _log(1 - alpha) - _weigh(logs, 0.0, tables[BELOW], 0.0, size)[0]
+    cell.share = _log(alpha) - _log(steps.shares[cell.scheme, k, 0]) - cell.lift
 
 
 @inlined
@@ -81,15 +90,26 @@ def mix_logs(cell: Any, updated: Lanes, past: Lanes) -> Lanes:
 
 
 @compiled
-def _weigh(logs: np.ndarray, table: np.ndarray, eta: float, size: int) -> tuple[float, float]:
-    """For the weights e^(logs − η table), return the log of their sum and the table's mean."""
-    depth = spread(np.inf)
+def _leader(
+    logs: np.ndarray, lead: float, table: np.ndarray, eta: float, size: int
+) -> tuple[float, float]:
+    """Return the greatest of logs − lead − η table, and the table's entry there."""
+    depth = entry = spread(np.inf)
     for at in range(0, size, WIDTH):
-        depth = least(depth, fma(eta, load(table, at), 0.0 - load(logs, at)))
-    top = -smallest(depth)
+        own = fma(eta, load(table, at), lead - load(logs, at))
+        entry, depth = where_less(own, depth, load(table, at), entry), least(own, depth)
+    return -smallest(depth), smallest(where_less(smallest(depth), depth, np.inf, entry))
+
+
+@compiled
+def _weigh(
+    logs: np.ndarray, lead: float, table: np.ndarray, eta: float, size: int
+) -> tuple[float, float]:
+    """For weights e^(logs − lead − η table), return the log of their sum and the table's mean."""
+    top = _leader(logs, lead, table, eta, size)[0]
     mass = moment = spread(0.0)
     for at in range(0, size, WIDTH):
-        weight = exp(fma(-eta, load(table, at), load(logs, at)) - top)
+        weight = exp(fma(-eta, load(table, at), load(logs, at) - lead) - top)
         mass, moment = mass + weight, fma(weight, load(table, at), moment)
     return top + math.log(total(mass)), total(moment) / total(mass)
 

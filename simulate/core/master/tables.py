@@ -60,9 +60,11 @@ def tabulate(steps: Steps, panel: Panel, t: int, page: int) -> None:
         forecasts = tables[ABOVE]
     eta = 0.0 if panel.rule == ADAPTIVE else eta
     panel.shifts[page, LOSS] = _fill(tables[LOSS], forecasts, size, response, eta)
-    # The unborn take no part in any sum.
-    tables[ABOVE, 0] = tables[BELOW, 0] = 0.0
-    tables[LOSS, 0] = 0.0 if eta else 1e250
+    # Neither the unborn nor an empty slot, which holds only the weights' floor, is in any sum.
+    for slots in (range(1), range(1 + min(t, panel.pool), size)):
+        for slot in slots:
+            tables[ABOVE, slot] = tables[BELOW, slot] = 0.0
+            tables[LOSS, slot] = 0.0 if eta else 1e250
 
 
 @compiled
