@@ -65,14 +65,15 @@ def as_series(
 
 
 class Moments(NamedTuple):
-    """The means and the sums of centred products of the design's columns and the response.
+    """The means of the design's columns and the response, and a square root of their covariance.
 
-    The response takes the place of the design's last column, the ones.
+    The response takes the place of the design's last column, the ones. `root` is the triangular
+    factor of the centred columns, which unlike their products does not square the condition number.
     """
 
     rows: np.ndarray
     means: np.ndarray
-    products: np.ndarray
+    root: np.ndarray  # [column, row]
 
     @classmethod
     def empty(cls, width: int) -> "Moments":
@@ -99,26 +100,34 @@ def _absorb(
     scales: np.ndarray,
     forecasts: np.ndarray,
 ) -> None:
-    rows, means, products = moments
-    features, normal, deviations = scales.shape[1], problem.columns.vectors, problem.solution
+    rows, means, root = moments
+    features, columns, deviations = scales.shape[1], problem.columns.vectors, problem.solution
     for t in range(len(design)):
         scale = scales[t]
         for j in range(features):
-            scale[j] = math.sqrt(rows[0] / products[j, j]) if products[j, j] > 0 else 0.0
-        # The normal equations of the standardised signals. They square the condition number.
+            squares = 0.0
+            for i in range(j + 1):
+                squares += root[j, i] ** 2
+            scale[j] = math.sqrt(rows[0] / squares) if squares > 0 else 0.0
         for j in range(features + 1):
             for i in range(features):
-                normal[j, i] = products[i, j] * scale[i] * (scale[j] if j < features else 1.0)
-        solve(problem, features, features, OWN_TOLERANCE**1.5)
+                columns[j, i] = root[j, i] * (scale[j] if j < features else 1.0)
+        solve(problem, features, features, OWN_TOLERANCE)
         forecasts[t] = means[features]
         for j in range(features):
             forecasts[t] += problem.solution[j] * scale[j] * (design[t, j] - means[j])
 
-        # Welford's update
+        # Welford's update, whose new row is rotated into the factor.
         rows[0] += 1
         for j in range(features + 1):
             deviations[j] = (design[t, j] if j < features else responses[t]) - means[j]
             means[j] += deviations[j] / rows[0]
-        for i in range(features + 1):
-            for j in range(features + 1):
-                products[i, j] += deviations[i] * deviations[j] * (1 - 1 / rows[0])
+            deviations[j] *= math.sqrt(1 - 1 / rows[0])
+        for i in range(features):
+            if not deviations[i]:
+                continue
+            length = math.hypot(root[i, i], deviations[i])
+            cosine, sine = root[i, i] / length, deviations[i] / length
+            for j in range(i, features + 1):
+                old, new = root[j, i], deviations[j]
+                root[j, i], deviations[j] = cosine * old + sine * new, cosine * new - sine * old
