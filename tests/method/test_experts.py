@@ -1,0 +1,103 @@
+"""Series and experts against statsmodels."""
+
+import dataclasses
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from statsmodels.regression.linear_model import OLS
+from statsmodels.tsa.arima.model import ARIMA
+from statsmodels.tsa.arima_process import ArmaProcess
+from statsmodels.tsa.stattools import acf
+
+import simulate
+from simulate.core.experts import arma
+from simulate.core.experts.bank import GAIN, PHI, first_forecasts
+from simulate.core.experts.fit import fit_experts, with_lags
+from simulate.core.experts.kinds import ExpertKind
+from simulate.core.series import Recipe, generate, lag_polynomial
+from tests import naive
+from tests.naive.series import draw_models, draw_segments
+
+
+def series_of(**settings):
+    cell = naive.DEFAULTS | settings
+    return generate(Recipe(*(cell[field.name] for field in dataclasses.fields(Recipe))))
+
+
+def regimes_of(**settings):
+    """Return an ARMA series' generator at each step, their slopes, and their φ and θ."""
+    cell = SimpleNamespace(**naive.DEFAULTS | settings)
+    random = np.random.RandomState(cell.seed)
+    owner = np.repeat(*draw_segments(random, cell))
+    slopes = random.randint(-10, 10, size=(cell.generators, cell.dimension))
+    return owner, slopes, draw_models(random, cell)
+
+
+@pytest.mark.parametrize(("dimension", "lags", "window"), [(10, 0, 11), (3, 2, 20), (20, 0, 100)])
+def test_experts_of_full_rank_are_ordinary_least_squares(dimension, lags, window):
+    series = series_of(dimension=dimension, length=1)
+    design, y = with_lags(series.signals, series.responses, lags), series.responses
+    experts = fit_experts(design, y, window, ExpertKind())
+    for birth in range(dimension + lags + 1, len(y), 23):
+        rows = slice(max(0, birth - window), birth)
+        expected = OLS(y[rows], design[rows]).fit().params
+        np.testing.assert_allclose(experts[birth, :PHI], expected, atol=1e-8)
+
+
+@pytest.mark.parametrize(("ar_order", "ma_order", "dimension"), [(1, 1, 10), (2, 1, 0), (0, 2, 3)])
+def test_arma_errors_follow_their_model(ar_order, ma_order, dimension):
+    cell = {"ar_order": ar_order, "ma_order": ma_order, "dimension": dimension, "seed": 4}
+    cell |= {"process": "arma", "generators": 2, "length": 16_000, "noise": 2}
+    series, (owner, slopes, models) = series_of(**cell), regimes_of(**cell)
+    errors = series.responses - (series.signals * slopes[owner]).sum(axis=1)
+    assert np.std(series.responses - series.truth) == pytest.approx(2, rel=0.02)
+
+    for generator, (phi, theta) in enumerate(models):
+        own = errors[owner == generator]
+        theory = ArmaProcess.from_coeffs(phi, theta).acf(8)
+        np.testing.assert_allclose(acf(own, nlags=7), theory, atol=0.05)
+        fit = ARIMA(own, order=(ar_order, 0, ma_order), trend="n").fit()
+        assert (np.abs(fit.params - [*phi, *theta, 4]) < 4 * fit.bse).all()
+
+
+def test_arma_models_of_any_order_are_stationary_and_invertible():
+    random = np.random.RandomState(0)
+    for order in range(1, 21):
+        assert np.abs(np.roots(lag_polynomial(order, random))).max() < 1
+
+
+@pytest.mark.parametrize(("phi", "theta"), [(0.8, 0.5), (-0.6, -0.3), (0.9, -0.4), (0.0, 0.7)])
+def test_arma_experts_are_near_the_maximum_likelihood_on_long_windows(phi, theta):
+    random, window = np.random.default_rng(0), 1500
+    signals = random.normal(size=(window + 1, 2))
+    errors = ArmaProcess.from_coeffs([phi], [theta]).generate_sample(
+        window + 1, distrvs=random.standard_normal
+    )
+    y = signals @ [3, -2] + 5 + errors
+    design = with_lags(signals, y, 0)
+    experts = fit_experts(design, y, window, ExpertKind(arma=True), first=window)
+
+    fit = ARIMA(y[:window], design[:window], order=(1, 0, 1), trend="n").fit()
+    estimates = [*experts[0, :GAIN], experts[0, GAIN] - experts[0, PHI]]
+    assert (np.abs(estimates - fit.params[:-1]) < 0.25 * fit.bse[:-1]).all()
+    expected = fit.forecast(exog=design[window:])
+    assert first_forecasts(experts, design[window:]) == pytest.approx(expected, abs=0.03)
+
+
+def test_arma_experts_are_stable_and_invertible_even_where_the_series_is_not():
+    t = np.arange(200.0)
+    for y in (t**2, 1.1**t, (-1) ** t, np.diff(np.random.default_rng(0).normal(size=202), 2)):
+        experts = fit_experts(np.ones((200, 1)), y, 40, ExpertKind(arma=True))
+        phi, theta = experts[:, PHI], experts[:, GAIN] - experts[:, PHI]
+        assert np.abs([phi, theta]).max() == pytest.approx(arma.LIMIT)
+
+
+def test_arma_experts_beat_linear_ones_on_strongly_autocorrelated_errors(client):
+    cell = {"process": "arma", "generators": 1, "dimension": 2, "seed": 52}
+    _, _, [model] = regimes_of(**cell)
+    assert abs(ArmaProcess.from_coeffs(*model).acf(2)[1]) > 0.8
+    fixed = cell | {"window": 100, "rule": "adaptive"}
+    results = simulate.run({"grid": {"expert": ["arma", "linear"]}, "fixed": fixed}, client=client)
+    with_arma, without = results.master_loss.squeeze().values
+    assert with_arma < without / 2

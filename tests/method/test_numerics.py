@@ -1,0 +1,72 @@
+"""The approximations inside the kernels: the recurrence, exp and log, and the priors' constants."""
+
+import math
+
+import numba
+import numpy as np
+import pytest
+
+from simulate.core import elementary, priors
+from simulate.core.lanes import WIDTH, load, store
+from simulate.core.master.recurrence import RECENT, recurrence
+from tests.naive import labels
+
+GAMMAS = [1e-6, 0.1, 0.5, 0.999999, 1, 1.000001, 2, 2.5, 7.3, 16, 31.5, 32]
+
+
+def weights_by_age(exponent, horizon):
+    """Feed the recurrence a single 1, and return the weight that it has at ages 1 … horizon."""
+    plan = recurrence(exponent, horizon)
+    fold = np.eye(RECENT + plan.sums)
+    for first, second, begin, end in plan.pairs:
+        fold[[first, second]] = plan.factors[begin:end].T @ fold[plan.sources[begin:end]]
+    rows, weights = np.eye(len(fold))[0], list(plan.by_age[1:])
+    while len(weights) < horizon:
+        rows = fold @ rows
+        weights.extend(rows[:RECENT])
+        rows[:RECENT] = 0
+    return np.array(weights[:horizon])
+
+
+@pytest.mark.parametrize("exponent", [*GAMMAS, *(-gamma for gamma in GAMMAS)])
+def test_the_recurrence_has_a_small_relative_error_at_every_age(exponent):
+    for horizon in (2, 40, 3495, 100_000):
+        exact = np.arange(1.0, horizon + 1) ** exponent
+        np.testing.assert_allclose(weights_by_age(exponent, horizon), exact, rtol=2e-10)
+
+
+def on_lanes(function, values):
+    @numba.njit
+    def apply(values):
+        for at in range(0, len(values), WIDTH):
+            store(values, at, function(load(values, at)))
+        return values
+
+    return apply(np.resize(values, WIDTH * len(values)))[: len(values)]
+
+
+def test_exp_is_accurate_and_never_subnormal():
+    x = np.concatenate([np.linspace(-700, 700, 50_001), -np.geomspace(1e-300, 1, 1000)])
+    values = on_lanes(elementary.exp, np.append(x, [-701, -1e300, -np.inf]))
+    np.testing.assert_array_max_ulp(values, [*map(math.exp, [*x, -700, -700, -700])], 3)
+
+
+def test_log_is_accurate_and_finite_at_zero():
+    near_one = 1 + np.geomspace(1e-16, 0.5, 5000) * [[-1], [1]]
+    x = np.append(np.geomspace(1e-306, 1e305, 50_000), near_one)
+    values = on_lanes(elementary.log, np.append(x, [0, 5e-324]))
+    expected = [*map(math.log, x), elementary.LOG_ZERO, elementary.LOG_ZERO]
+    np.testing.assert_array_max_ulp(values, expected, 3)
+
+
+@pytest.mark.parametrize(
+    ("prior", "integral_from"),
+    [
+        (priors.Prior("default"), lambda i: 1 / math.log(i + 1) / labels.DEFAULT_SUM),
+        (priors.Prior("loglog"), lambda i: 1 / math.log(math.log(i + 4)) / labels.LOGLOG_SUM),
+        (priors.Prior("power", 2.0), lambda i: 6 / math.pi**2 / i),
+    ],
+)
+def test_a_summable_prior_adds_up_to_one(prior, integral_from):
+    mass = math.fsum(priors.weights(prior, 1_000_000, 0)) + integral_from(1_000_000.5)
+    assert mass == pytest.approx(1, abs=1e-13)
