@@ -104,7 +104,7 @@ def long() -> None:
     """Long series, on one worker."""
     for what, fixed, memory in [
         ("length 100,000, exact", {"length": 100_000}, 500),
-        ("length 1,000,000, pool 4000", {"length": 1_000_000, "pool": 4000}, None),
+        ("length 1,000,000, pool 8000", {"length": 1_000_000, "pool": 8000}, None),
     ]:
         usage = sweep(study_file({"seed": SEED}, **fixed))
         show(what, usage.seconds, "s", 60)

@@ -1,6 +1,5 @@
 """A contest: one series with its experts and its best partition, which many masters can enter."""
 
-import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -14,6 +13,7 @@ from simulate.core.formula import Formula
 from simulate.core.master.aggregator import Aggregator, Choices, Setting, rows_needed
 from simulate.core.master.state import Steps
 from simulate.core.partition import Field, Partition
+from simulate.core.schedules import schedule
 from simulate.core.series import Series
 
 #: Masters run in batches that need at most this many numbers, unless one alone needs more.
@@ -129,7 +129,7 @@ def _alive(contest: Contest, entrants: Entrants) -> int:
     return min(entrants.pool or born, born)
 
 
-@functools.lru_cache(maxsize=32)
+@schedule
 def _alphas(alpha: Formula, horizon: int) -> np.ndarray:
     """Return α_t for each step. With one expert mixing changes nothing, so α_1 may be anything."""
     return np.append([0.0, 0.0], alpha(np.arange(2.0, horizon)))

@@ -1,6 +1,5 @@
 """The prior weights π_i of the experts: the parameter `weight`."""
 
-import functools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from simulate.core.formula import Formula
+from simulate.core.schedules import schedule
 
 #: A sum of float64 weights that comes this close to 1 is 1.
 ROUND_OFF = 1e-15
@@ -48,7 +48,7 @@ class Prior:
         return self.shape in ("constant", "power") and self.power <= 1
 
 
-@functools.lru_cache(maxsize=16)
+@schedule
 def weights(prior: Prior, horizon: int, length: int) -> np.ndarray:
     """Return π_1 … π_horizon."""
     i = np.arange(1.0, horizon + 1)
@@ -57,7 +57,7 @@ def weights(prior: Prior, horizon: int, length: int) -> np.ndarray:
     return NAMED[prior.shape](i, prior.power, max(2 * length, horizon))
 
 
-@functools.lru_cache(maxsize=16)
+@schedule
 def births(prior: Prior, horizon: int, length: int) -> np.ndarray:
     """Return how the unborn mass is divided at each step t, as `divide` does."""
     masses = weights(prior, horizon, length)

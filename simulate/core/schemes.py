@@ -1,9 +1,10 @@
 """The mixing schemes: what each makes of the past weight vectors v_0 … v_(t−1)."""
 
-import functools
 from dataclasses import dataclass
 
 import numpy as np
+
+from simulate.core.schedules import schedule
 
 GREATEST_GAMMA = 32.0
 
@@ -18,7 +19,7 @@ class Scheme:
     exponent: float | None
 
 
-@functools.lru_cache(maxsize=16)
+@schedule
 def shares(scheme: Scheme, steps: int) -> np.ndarray:
     """Return, for each step t, the sum of the past's weights, and β_t: the share on v_0."""
     if scheme.exponent is None:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import xarray as xr
 
+from simulate.errors import InputError
 from simulate.store import checkpoints
 from simulate.store.layout import Damaged
 from simulate.store.stock import latest_study, take_stock
@@ -46,6 +47,8 @@ def run(
     from simulate.sweep import clusters
     from simulate.sweep.driver import Job, sweep
 
+    if workers is not None and (client or not isinstance(workers, int) or workers < 1):
+        raise InputError("workers must be a whole number from 1, and does not go with a client.")
     checked = read_study(study)
     launch: clusters.Launcher = functools.partial(clusters.local, workers)
     if client:
