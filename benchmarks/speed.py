@@ -134,12 +134,12 @@ def workers() -> None:
     full = read_study("full").grid
     for what, study, goal in [
         (
-            "a fifteenth of full",
-            study_file(full | {"noise": [1, 5, 9], "seed": SEED, "window": [10, 20, 50, 5]}),
+            "21,840 cells of full",
+            study_file(full | {"noise": [1, 5, 9], "seed": _seeds(2)}),
             1.85,
         ),
-        ("3,000 lone cells", study_file({"seed": _seeds(3000)}), 1.85),
-        ("10,000 lone cells of length 100", study_file({"seed": _seeds(10_000)}, **SHORT), None),
+        ("4,000 lone cells", study_file({"seed": _seeds(4000)}), 1.85),
+        ("40,000 lone cells of length 100", study_file({"seed": _seeds(40_000)}, **SHORT), None),
     ]:
         show(what, sweep(study, 1).seconds / sweep(study, 2).seconds, "×", goal, more=True)
 

@@ -101,7 +101,7 @@ def _check_options(args: argparse.Namespace) -> None:
 
 
 def _launcher(job: "Job", args: argparse.Namespace) -> "Launcher":
-    from simulate.sweep import clusters
+    from simulate.sweep import clusters, plan
 
     if args.slurm:
         from simulate.sweep import slurm
@@ -109,7 +109,9 @@ def _launcher(job: "Job", args: argparse.Namespace) -> "Launcher":
         return functools.partial(slurm.workers, job.output, args.jobs)
     if args.scheduler:
         return functools.partial(clusters.at_address, args.scheduler)
-    return functools.partial(clusters.local, args.workers, args.dashboard)
+    cores = args.workers or clusters.usable_cores()
+    processes = plan.processes(job.study, cores)
+    return functools.partial(clusters.local, cores, args.dashboard, processes)
 
 
 def _dry_run(job: "Job", args: argparse.Namespace) -> int:

@@ -2,8 +2,9 @@
 
 import logging
 import os
+import signal
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from tempfile import TemporaryDirectory
 
@@ -52,36 +53,52 @@ def usable_cores() -> int:
 
 
 @contextmanager
-def local(count: int | None = None, dashboard: bool = False) -> Iterator[Workers]:
+def local(
+    count: int | None = None, dashboard: bool = False, processes: int = 1
+) -> Iterator[Workers]:
     """Start threads on this machine, behind loopback and TLS with temporary credentials.
 
-    Threads are enough, since the kernels release the GIL, and they start at once.
+    The threads are this process's own, or are divided among several new `processes`.
     """
-    with (
-        TemporaryDirectory(prefix="gmpp-", ignore_cleanup_errors=True) as scratch,
-        dask.config.set({"temporary-directory": scratch} | ({} if dashboard else NO_HTTP | QUIET)),
-        LocalCluster(
-            n_workers=1,
-            threads_per_worker=count or usable_cores(),
-            processes=False,
-            memory_limit=0,
-            host="127.0.0.1",
-            security=True,
-            dashboard_address="127.0.0.1:0" if dashboard else None,
-            worker_dashboard_address="127.0.0.1:0",
-            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-            silence_logs=logging.CRITICAL,
-        ) as cluster,
-        Client(cluster, set_as_default=False) as client,
-    ):
+    with ExitStack() as stack:
+        scratch = stack.enter_context(
+            TemporaryDirectory(prefix="gmpp-", ignore_cleanup_errors=True)
+        )
+        settings = {"temporary-directory": scratch} | ({} if dashboard else NO_HTTP | QUIET)
+        stack.enter_context(dask.config.set(settings))
+        with _ignoring_interrupts() if processes > 1 else nullcontext():
+            cluster = LocalCluster(
+                n_workers=processes,
+                threads_per_worker=(count or usable_cores()) // processes,
+                processes=processes > 1,
+                memory_limit=0,
+                host="127.0.0.1",
+                security=True,
+                dashboard_address="127.0.0.1:0" if dashboard else None,
+                worker_dashboard_address="127.0.0.1:0",
+                scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+                silence_logs=logging.CRITICAL,
+            )
+            stack.enter_context(cluster)
+        client = stack.enter_context(Client(cluster, set_as_default=False))
         if dashboard:
             log.info("Dashboard: %s", cluster.dashboard_link)
         try:
             yield Workers(client)
         finally:
             # After an interrupt a block may still be running, and nobody wants to wait for it.
-            for worker in list(cluster.workers.values()):
-                cluster.sync(worker.close, executor_wait=False)
+            if processes == 1:
+                cluster.sync(cluster.workers[0].close, executor_wait=False)
+
+
+@contextmanager
+def _ignoring_interrupts() -> Iterator[None]:
+    """Ctrl-C reaches every process of a terminal. Those started in here ignore it for good."""
+    previous = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, previous)
 
 
 @contextmanager

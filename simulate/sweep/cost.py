@@ -17,6 +17,7 @@ class Costs(NamedTuple):
     own: np.ndarray
     tables: np.ndarray  # shared by the cells with one rule, pool and rate in a group
     contest: np.ndarray  # shared by the whole group
+    python: np.ndarray  # the part of that which holds the GIL
 
 
 def _per_expert_step(scheme: str) -> float:
@@ -47,9 +48,11 @@ def costs(study: Study, cells: np.ndarray) -> Costs:
 
     each = column("scheme", _per_expert_step) + 0.35 * column("rule", lambda r: r == "adaptive")
     own = expert_steps * each + 50 * steps + 1000
-    tables = expert_steps * (1.2 + 0.08 * features) + 300_000
+    tables = expert_steps * (1.2 + 0.08 * features) + 150_000
     rows = np.minimum(column("window"), steps)
     fit = 600 + (1 + 2 * arma) * rows * (features + 2) * (2 + 0.12 * features) + arma * 200 * rows
     comparison = 0.3 * column("switches") + 1 if study.data else arma + 0.01
-    contest = steps * fit + steps**2 / 2 * comparison + 800_000
-    return Costs(*(np.full(cells.shape, cost * NANOSECOND) for cost in (own, tables, contest)))
+    python = 600_000 + 200 * steps
+    contest = steps * fit + steps**2 / 2 * comparison + python
+    parts = own, tables, contest, python
+    return Costs(*(np.full(cells.shape, part * NANOSECOND) for part in parts))

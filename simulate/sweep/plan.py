@@ -17,6 +17,8 @@ SHORTEST, LONGEST = 0.15, 2.0  # seconds
 #: Cutting between cells that share work repeats that work. So such a block lasts at least the first
 #: of these multiples of it, and the second as far as LONGEST allows.
 AMORTISED = 5, 60
+#: Processes are worth their start where threads would hold the GIL for this long and this share.
+GIL_SECONDS, GIL_SHARE = 4.0, 0.3
 _BATCH = 1 << 18  # cells that are planned at a time
 
 
@@ -41,14 +43,32 @@ def blocks(study: Study, wanted: np.ndarray, at_least: int = BLOCKS) -> list[Blo
     """Cut the wanted cells into blocks.
 
     They come in a shuffled order, so that the first are a fair sample of the grid: of its speed, of
-    its failures, and of its results.
+    its failures, and of its results. But the shortest come last, to fill the gaps at the end.
     """
     batches = [Block(at, at + _BATCH, 0.0) for at in range(0, study.cells, _BATCH)]
     seconds = sum(_charges(study, batch.cells(wanted))[0].sum() for batch in batches)
     target = min(max(seconds / at_least, SHORTEST), LONGEST)
     plan = [block for batch in batches for block in _cut(study, batch.cells(wanted), target)]
     random.Random(0).shuffle(plan)
-    return plan
+    last = heapq.nsmallest(len(plan) // 10, plan, key=lambda block: block.seconds)
+    late = set(last)
+    return [block for block in plan if block not in late] + last[::-1]
+
+
+def processes(study: Study, cores: int) -> int:
+    """Return among how many processes to divide one machine's cores.
+
+    Threads start at once, and are enough while the kernels take nearly all the time. But setting up
+    a series holds the GIL, which limits a long sweep with few cells to each series.
+    """
+    sample = np.random.default_rng(0).integers(study.cells, size=1000)
+    cost = costs(study, sample)
+    seconds = np.mean(cost.own + cost.tables / tables_size(study) + cost.contest / study.group_size)
+    held = np.mean(cost.python) / study.group_size
+    if held * study.cells < GIL_SECONDS:
+        return 1
+    most_threads = GIL_SHARE * seconds / held
+    return next((n for n in range(1, cores) if cores % n == 0 and cores / n < most_threads), cores)
 
 
 def shard(study: Study, k: int, count: int) -> np.ndarray:

@@ -5,6 +5,7 @@ import signal
 import subprocess
 from pathlib import Path
 
+import psutil
 import pytest
 import xarray as xr
 
@@ -18,6 +19,10 @@ from tests.sweep.studies import (
     start,
     wait_for_checkpoints,
 )
+
+
+# A process started in the background inherits an ignored SIGINT.
+LISTENING = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
 
 
 @pytest.fixture(scope="module")
@@ -43,9 +48,7 @@ def assert_finishes(gmpp, undisturbed, output="results.nc"):
     [(signal.SIGINT, 130, 1), (signal.SIGTERM, 1, 3), (signal.SIGKILL, -9, 6)],
 )
 def test_a_stopped_run_resumes(gmpp, undisturbed, sent, status, blocks):
-    # A process started in the background inherits an ignored SIGINT.
-    listening = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
-    run = start("run", saved(LONGER), "--workers", 1, **listening)
+    run = start("run", saved(LONGER), "--workers", 1, **LISTENING)
     wait_for_checkpoints(run, blocks)
     run.send_signal(sent)
     err = run.communicate()[1]
@@ -57,6 +60,21 @@ def test_a_stopped_run_resumes(gmpp, undisturbed, sent, status, blocks):
     )
     assert "pending" in gmpp("table", "results.nc")[1]
     assert_finishes(gmpp, undisturbed)
+
+
+def test_worker_processes_stop_quietly_and_give_the_same_bits(client):
+    """So many short series would keep the GIL busy, so they get a process for each core."""
+    study = saved(short(seed={"start": 0, "count": 20_000}))
+    run = start("run", study, "--workers", 2, start_new_session=True, **LISTENING)
+    wait_for_checkpoints(run, 2)
+    children = psutil.Process(run.pid).children()
+    sockets = [link for child in children for link in child.net_connections()]
+    assert {link.laddr.ip for link in sockets} == {"127.0.0.1"}
+    os.killpg(run.pid, signal.SIGINT)
+    assert "Traceback" not in run.communicate()[1] and run.returncode == 130
+
+    regret = simulate.snapshot("results.nc").regret.dropna("seed")[..., :20]
+    assert regret.equals(simulate.run(short(seed=regret.seed.values), client=client).regret)
 
 
 def test_damaged_checkpoints_are_computed_again(gmpp, undisturbed):

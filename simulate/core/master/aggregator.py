@@ -30,7 +30,7 @@ from simulate.jit import kernel
 #: A team's weights have about this many rows, so that they stay in the second-level cache.
 TEAM_ROWS = 36
 #: The tables are built this many steps at a time, but in no more than this many numbers.
-PAGES, TABLE_SIZE = 64, 2_000_000
+PAGES, TABLE_SIZE = 128, 2_000_000
 
 #: The schemes with loops of their own, by exponent: their memory, and the rows that it takes.
 _SIMPLE: dict[float | None, tuple[int, int]] = {None: (START, 1), 0: (ONE_SUM, 1), 1: (TWO_SUMS, 2)}
