@@ -20,7 +20,6 @@ from tests.sweep.studies import (
     wait_for_checkpoints,
 )
 
-
 # A process started in the background inherits an ignored SIGINT.
 LISTENING = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
 
