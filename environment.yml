@@ -15,14 +15,14 @@ dependencies:
   - netcdf4>=1.7
   - numba>=0.61
   - numpy>=2.0
-  - pandas>=2.2
+  - pandas>=3.0
   - platformdirs>=4
   - pyarrow>=16
   - rich>=13.7
   - scipy>=1.13
-  - statsmodels>=0.14.4
+  - statsmodels>=0.14.6
   - threadpoolctl>=3.5
-  - xarray>=2025.1
+  - xarray>=2026.1
   - ipykernel  # for the notebooks
   - pip
   - pip:

@@ -27,6 +27,8 @@ def check_output(output: Path) -> None:
     """Refuse an output that could not be written."""
     folder = checkpoints.folder_of(output)
     try:
+        with suppress(FileNotFoundError, NotADirectoryError):
+            folder.stat()  # which raises for a name that is too long, or a closed folder
         if output.exists() and not output.is_file():
             cause = "it is a folder" if output.is_dir() else "it is not a regular file"
         elif not output.parent.is_dir():

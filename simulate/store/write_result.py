@@ -87,7 +87,7 @@ def _describe(file: netCDF4.Dataset, study: Study) -> None:
         "title": "A sweep of GMPP",
         "format_version": np.int32(FORMAT_VERSION),
         "method_version": np.int32(study.method_version),
-        "study": study.to_toml(),
+        "study": study.to_toml().encode(errors="replace"),
         "fixed": json.dumps(study.fixed),
         "libraries": json.dumps(libraries),
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
@@ -96,9 +96,14 @@ def _describe(file: netCDF4.Dataset, study: Study) -> None:
 
     def coordinate(name: str, axes: list[str], values: Any, **attributes: str) -> None:
         array = np.array(values)
-        is_text = array.dtype.kind == "U"
-        variable = file.createVariable(name, str if is_text else array.dtype, axes)
-        variable[:] = array.astype(object) if is_text else array
+        if array.dtype.kind == "U":
+            # Rows of characters, which readers join into strings. With netCDF's own string type,
+            # HDF5 1.14 crashes a notebook that opens the file again while it holds it open.
+            array = np.char.encode(array, "utf-8").view("S1").reshape(len(array), -1)
+            axes = [*axes, file.createDimension(f"{name}_chars", array.shape[1]).name]
+            attributes["_Encoding"] = "utf-8"
+        variable = file.createVariable(name, array.dtype, axes)
+        variable[:] = array
         variable.setncatts(attributes)
 
     for name, values in study.grid.items():

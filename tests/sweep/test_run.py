@@ -28,7 +28,7 @@ def test_a_run_prints_the_matrix_and_leaves_only_its_file(gmpp):
 
 
 def test_the_file_describes_itself(client):
-    study = short(noise=[0.1, 0.3], scheme=["Start"], length=[60, 7], lags=[0, 1], rate=[1, 2])
+    study = short(noise=[0.1, 0.3], scheme=["Start"], alpha=["1/(t−1)"], length=[60, 7], lags=[0, 1], rate=[1, 2])
     simulate.run(study, "results.nc", client)
     results = xr.load_dataset("results.nc")
     first = ("noise", "scheme", "weight", "alpha", "window", "seed")
@@ -39,6 +39,7 @@ def test_the_file_describes_itself(client):
     assert results.step.isel(point=-1).values.tolist() == [60, 7]
     assert (results.master_curve.isel(point=-1) == results.master_loss).all()
     assert results.sel(noise=0.3).scheme_typed.item() == "Start"
+    assert (results.alpha.item(), results.alpha_typed.item()) == ("1/(t-1)", "1/(t−1)")
     assert results.status.flag_meanings == "pending ok failed" and (results.status == 1).all()
     assert all(variable.attrs["long_name"] for variable in results.variables.values())
     assert json.loads(results.fixed)["upper"] == 40
