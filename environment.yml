@@ -10,7 +10,7 @@ dependencies:
   - dask-core>=2025.1
   - dask-jobqueue>=0.9
   - distributed>=2025.1
-  - jinja2>=3.1.2
+  - jinja2>=3.1.5
   - matplotlib-base>=3.9
   - netcdf4>=1.7
   - numba>=0.61

@@ -1,10 +1,11 @@
 """Say whether aggregation beats the simple forecasts that are stored for a user's own series."""
 
 import numpy as np
+import xarray as xr
 
 from analysis import words
-from analysis.results import stage
-from analysis.selection import Selection
+from analysis.results import stage, tunable
+from analysis.selection import Selection, Where, select
 
 BASELINES = {
     "last_value_loss": "the last value",
@@ -14,25 +15,36 @@ BASELINES = {
 
 
 def notes(cells: Selection) -> list[str]:
-    """Each baseline's loss and a verdict, or nothing for a synthetic series."""
-    losses = {
-        name: cells.samples(var)[..., 0] for var, name in BASELINES.items() if var in cells.results
-    }
-    losses = {name: loss for name, loss in losses.items() if np.isfinite(loss).any()}
-    if not losses:
-        return []
-    lines = [f"Baseline loss of {name}: {_values(cells, loss)}." for name, loss in losses.items()]
+    """Each baseline's loss, or nothing for a synthetic series."""
+    losses = _losses(cells)
+    return [f"Baseline loss of {name}: {_values(cells, loss)}." for name, loss in losses.items()]
+
+
+def verdict(results: xr.Dataset, where: Where) -> list[str]:
+    """The best of all settings against the best baseline, on the one series that `where` names."""
     # Losses on different series, or over different steps, cannot be set against each other.
-    if any(stage(cells.results, a) == "series" and cells.results[a].size > 1 for a in cells.shown):
-        return lines
+    series = {axis: value for axis, value in where.items() if stage(results, axis) == "series"}
+    if "last_value_loss" not in results or any(np.size(value) > 1 for value in series.values()):
+        return []
+    cells = select(results, tunable(results), series)
+    if not (losses := _losses(cells)):
+        return []
     rival = min(losses, key=lambda name: np.nanmin(losses[name]))
     theirs, ours = np.nanmin(losses[rival]), np.nanmin(cells.samples("master_loss"))
     share = f" ({ours / theirs - 1:+.1%})" if theirs else ""
-    verdict = (
+    sentence = (
         f"Aggregation {'helps' if ours < theirs else 'does not help'} here: the lowest master_loss "
-        f"is {words.number(ours)}, against {words.number(theirs)} for {rival}{share}."
+        f"of all settings is {words.number(ours)}, against {words.number(theirs)} for {rival}"
     )
-    return [*lines, verdict]
+    held = words.setting({axis: cells.point()[axis] for axis in cells.held})
+    return [f"{sentence}{share}{held and f', at {held}'}."]
+
+
+def _losses(cells: Selection) -> dict[str, np.ndarray]:
+    losses = {
+        name: cells.samples(var)[..., 0] for var, name in BASELINES.items() if var in cells.results
+    }
+    return {name: loss for name, loss in losses.items() if np.isfinite(loss).any()}
 
 
 def _values(cells: Selection, loss: np.ndarray) -> str:

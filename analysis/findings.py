@@ -16,7 +16,7 @@ from analysis.variance import HIGHER_TERMS, SEEDS, influence
 def findings(results: xr.Dataset) -> list[str]:
     """The missing cells, the baselines, the axes that matter, the best setting and each axis."""
     sentences = select(results, varied(results), {}).gaps()
-    sentences += baselines.notes(select(results, tunable(results), {}))[-1:]
+    sentences += baselines.verdict(results, {})
     # A grid may be too small or too unfinished for these. The report's sections then say why.
     with suppress(AnalysisError):
         sentences.append(_what_matters(results))
@@ -49,7 +49,8 @@ def _best_value(results: xr.Dataset, axis: str) -> str:
     if not (marks == BEST).any():
         return ""
     best, tied = labels[marks == BEST], labels[(marks != BEHIND) & (marks != BEST)]
-    sentence = f"{axis}: the lowest {var} is with {words.listing(best, most=5)}"
+    alone = ", varied alone" if cells.held else ""
+    sentence = f"{axis}{alone}: the lowest {var} is with {words.listing(best, most=5)}"
     if len(tied):
         sentence += f", which cannot be told from {words.listing(tied, most=5)}"
     elif cells.seeds > 1 and len(best) < len(labels):

@@ -56,7 +56,7 @@ def table(
     sheet = Sheet(
         f"{heading(results, var, (rows, cols))} {cells.conditions()}".strip(),
         frame(entries(means, margins, cells.status)).rename(index=words.label, columns=words.label),
-        (*notes, *baselines.notes(cells)),
+        (*notes, *baselines.notes(cells), *baselines.verdict(results, where)),
         marks,
     )
     return Means.of(
@@ -77,7 +77,7 @@ def entries(means: np.ndarray, margins: np.ndarray, status: np.ndarray) -> np.nd
     for at in np.ndindex(means.shape):
         if missing[at]:
             state, amount = ("failed", failed[at]) if failed[at] else ("pending", missing[at])
-            texts[at] = state if seeds == 1 else f"{state} ({amount} of {seeds})"
+            texts[at] = state if seeds == 1 else f"{amount} of {seeds} {state}"
         else:
             texts[at] = words.estimate(means.item(at), margins.item(at))
     return texts

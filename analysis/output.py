@@ -23,6 +23,14 @@ def destination(path: str | os.PathLike[str], source: str | os.PathLike[str] | N
     raise AnalysisError(f"Cannot write {path}: {problem}.")
 
 
+def page_destination(path: str | os.PathLike[str], source: str | os.PathLike[str] | None) -> Path:
+    """Like `destination`, for a page. Its suffix keeps it from replacing a study or a data file."""
+    target = destination(path, source)
+    if target.suffix.lower() not in (".html", ".htm"):
+        raise AnalysisError(f"Cannot write {path}: a report's name must end in .html.")
+    return target
+
+
 def write(path: Path, content: bytes) -> None:
     """Replace `path` only once all of the content is on disk."""
     draft = path.with_name(f".gmpp-{os.getpid()}.tmp")

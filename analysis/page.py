@@ -35,7 +35,7 @@ def report(results: Source, path: str | os.PathLike[str] | None = None, **where:
     """Return the page, and write it to `path` if there is one. `where` narrows the grid."""
     results = as_results(results)
     source = results.encoding.get("source")
-    target = None if path is None else output.destination(path, source)
+    target = None if path is None else output.page_destination(path, source)
     results = narrow(results, where)
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("analysis", "."), autoescape=True, trim_blocks=True

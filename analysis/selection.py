@@ -16,7 +16,7 @@ import xarray as xr
 
 from analysis import words
 from analysis.errors import AnalysisError
-from analysis.results import FAILED, OK, axes, failures, main_metric, metrics, stage
+from analysis.results import FAILED, OK, axes, failures, main_metric, metrics, stage, varied
 
 Where = Mapping[str, Any]
 
@@ -158,6 +158,8 @@ def narrow(results: xr.Dataset, where: Where) -> xr.Dataset:
 
 def require_axis(results: xr.Dataset, axis: str) -> None:
     """Refuse a name that is not an axis."""
+    if not isinstance(axis, str):
+        raise AnalysisError(f"Name one axis, not {axis!r}.")
     if axis not in axes(results):
         fixed = json.loads(results.attrs.get("fixed", "{}"))
         why = f": it is fixed at {words.label(fixed[axis])}" if axis in fixed else ""
@@ -199,10 +201,16 @@ def two_axes(
     cols: str | None,
     preferred: Sequence[str] = ("noise", "window"),
 ) -> tuple[str, str]:
-    """Fill in the axes that the user left open: schemes across, and the first `preferred` down."""
+    """Fill in the axes that the user left open: schemes across, and the first `preferred` down.
+
+    A user's own series has no such usual table, so there the axes with several values come first.
+    """
     known = [axis for axis in axes(results) if axis != "seed"]
-    free = [axis for axis in (*preferred, *known) if axis in known]
-    cols = cols or next((a for a in ("scheme", *free) if a in known and a != rows), None)
+    free, across = [axis for axis in (*preferred, *known) if axis in known], ["scheme"]
+    if "last_value_loss" in results and results.scheme.size == 1:
+        free.sort(key=lambda axis: results[axis].size == 1)
+        across = [axis for axis in varied(results) if axis != free[0]] + across
+    cols = cols or next((a for a in (*across, *free) if a in known and a != rows), None)
     rows = rows or next((axis for axis in free if axis != cols), None)
     if rows is None or cols is None:
         raise AnalysisError(f"This needs two axes, and there are only: {words.listing(known)}.")

@@ -26,7 +26,7 @@ def forecasts(
     shown = _thinned(table, stride)
     thin = 0.5 if len(shown) > 500 else 1.0
     ax = canvas.start(ax, width=8, height=3)
-    (dots,) = ax.plot(shown[target], ".", color="black", markersize=3.5 * thin, zorder=3)
+    (dots,) = ax.plot(shown[target], ".", color="black", markersize=3.5 * thin)
     (line,) = ax.plot(shown["forecast"], color=canvas.COLOURS[0], linewidth=thin)
     entries: list[tuple[Artist, object]] = [(dots, target), (line, "forecast")]
     if (unknown := shown[target].isna()).any():

@@ -52,6 +52,8 @@ def _command(
     commands: argparse._SubParsersAction, name: str, summary: str, options: list[str]
 ) -> argparse.ArgumentParser:
     parser = commands.add_parser(name, help=summary, description=f"{summary.capitalize()}.")
+    # FILE comes first, since `--where` takes all the words after it.
+    parser.usage = "%(prog)s FILE [options]"
     parser.add_argument("file", type=Path, metavar="FILE", help="a result, finished or not")
     for option in options:
         metavar, meaning = OPTIONS[option]
@@ -126,7 +128,7 @@ def _replay(results: Any, where: dict[str, list[str]], steps: str | None) -> Any
 
 
 def _report(args: argparse.Namespace) -> int:
-    target = output.destination(args.output, args.file)
+    target = output.page_destination(args.output, args.file)
     results, where = _open(args)
     draw_without_a_window()
     analysis.report(results, target, **where)

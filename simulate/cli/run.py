@@ -129,7 +129,7 @@ def _dry_run(job: "Job", args: argparse.Namespace) -> int:
         time += f", {duration(seconds / cores)} on {cores}"
     shape = " × ".join(f"{len(values):,} {name}" for name, values in study.grid.items())
     print(f"Cells:      {study.cells:,} ({shape})")
-    print(f"To compute: {wanted.sum():,}, in {len(blocks):,} blocks")
+    print(f"To compute: {wanted.sum():,}, in {len(blocks):,} block{'s' * (len(blocks) != 1)}")
     print(f"Time:       {time}")
     print(f"File size:  about {file_size(study) / 1e6:,.1f} MB, in {job.output}")
     if args.slurm:

@@ -31,7 +31,7 @@ class UserSeries:
 
 
 def read_series(
-    source: str | Path | pd.DataFrame,
+    source: str | Path | pd.DataFrame | pd.Series,
     target: str,
     features: Sequence[str] | None = None,
     time: str | None = None,
@@ -47,8 +47,12 @@ def read_series(
     >>> series.time, series.features, series.responses.tolist()
     ('year', ('rain',), [7.0, nan])
     """
+    if isinstance(source, pd.Series):
+        source = source.to_frame(target)
     if isinstance(source, pd.DataFrame):
         table, sha256 = frame_table(source), None
+    elif not isinstance(source, str | Path):
+        raise InputError(f"the data must be a path or a DataFrame, not {type(source).__name__}.")
     else:
         table, sha256 = file_table(Path(source).expanduser(), target)
 

@@ -33,9 +33,9 @@ class Matcher:
         for name, moves in self._moves_from(stored).items():
             used = np.unique(stored.positions(name, lost))
             gone = [repr(stored.values(name)[k]) for k in used[moves[used] < 0][:5]]
-            if gone and len(self.study.values(name)) == 1:
+            if gone and len(stored.values(name)) == len(self.study.values(name)) == 1:
                 now = self.study.values(name)[0]
-                differences.append(f"{name} is {', '.join(gone)} there and {now!r} in this study")
+                differences.append(f"{name} is {gone[0]} there and {now!r} in this study")
             elif gone:
                 differences.append(f"this study lacks {name} = {', '.join(gone)}")
         return "; ".join(differences).replace("None", "not set")

@@ -91,6 +91,10 @@ def take_stock(output: Path, study: Study, damaged: Collection[str] = ()) -> Ite
                 same = stored.study == study and list(stored.study.grid) == list(study.grid)
                 stock.file_is_whole = same and stock.count(OK) == study.cells
         except InputError as error:
+            if (
+                output.suffix != ".nc"
+            ):  # a study or a data file, which not even --overwrite replaces
+                raise InputError(f"{error} Choose another output.") from None
             stock.file_conflict = str(error)
         for piece in saved:
             stock.checkpoints.append(piece.name)

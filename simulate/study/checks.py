@@ -1,5 +1,6 @@
 """Checks of a study that involve several parameters, or a formula's values."""
 
+import logging
 import math
 
 import numpy as np
@@ -10,6 +11,8 @@ from simulate.errors import InputError
 from simulate.study import names
 from simulate.study.parameters import LONGEST_SERIES
 from simulate.study.study import Study
+
+log = logging.getLogger("gmpp")
 
 MOST_CELLS = 200_000_000
 #: The most numbers in one series, its lags included. Working on it takes about 50 bytes for each.
@@ -51,6 +54,9 @@ def _synthetic_series(study: Study) -> int:
     shortest, longest = max(study.values("min_segment")), min(study.values("max_segment"))
     if shortest > longest:
         raise InputError(f"min_segment = {shortest} must not exceed max_segment = {longest}.")
+    for name in ("ar_order", "ma_order"):
+        if list(study.values(name)) != [1] and "arma" not in study.values("process"):
+            raise InputError(f'{name} has no effect without process = "arma".')
     priming = max(study.values("generators")) * max(study.values("max_segment"))
     if priming > LONGEST_SERIES:
         raise InputError(
@@ -70,6 +76,8 @@ def _own_series(study: Study) -> int:
         )
     if (None in study.values("lower")) != (None in study.values("upper")):
         raise InputError("give both lower and upper, or neither.")
+    if not study.data.features and not max(study.values("lags")):
+        log.warning("With no features and no lags, each expert is a plain mean. Try lags = [1, 5].")
     return study.data.rows
 
 

@@ -51,7 +51,9 @@ def _read_toml(path: Path) -> dict[str, Any]:
         place = re.search(r"line (\d+)", str(error))
         line = text.split("\n")[int(place[1]) - 1].strip(" ")[:100] if place else ""
         message = f"{path} is not valid TOML: {error}" + (f": {line!r}." if line else ".")
-        if str(error).startswith(("Invalid value", "Unclosed array", "Expected newline")):
+        if re.search(r"[\s=,\[]-?\.\d", line):
+            message += " Numbers need a digit before the point, as in 0.5."
+        elif str(error).startswith(("Invalid value", "Unclosed array", "Expected newline")):
             message += ' Names and formulas need straight quotes, as in alpha = ["1/(t+1)"].'
         raise InputError(message) from None
     if not tables:
@@ -98,6 +100,8 @@ def _check_keys(grid: dict[str, Any], fixed: dict[str, Any], known: dict[str, La
     for name in [*grid, *fixed]:
         if name == "curve_points":
             raise InputError("curve_points cannot be an axis. Move it to [fixed].")
+        if name == "gamma":
+            raise InputError('gamma is part of a scheme, as in scheme = ["decaying_past(0.5)"].')
         if name not in PARAMETERS:
             hint = suggestion(str(name).lower(), [*known, "curve_points"])
             raise InputError(f"{name!r} is not a parameter. {hint}")

@@ -46,6 +46,8 @@ def missing_cells(job: Job) -> np.ndarray:
         conflict = stock.file_conflict or next(iter(stock.conflicts.values()), None)
     if conflict and not job.overwrite:
         raise InputError(f"{conflict} Choose another output, or pass --overwrite to replace it.")
+    if conflict:
+        log.warning(f"{conflict} --overwrite allows that, once this study is finished.")
     if stock.damaged:
         log.warning("%d saved pieces are damaged, and will be computed again.", len(stock.damaged))
     if done := stock.count(OK):

@@ -12,7 +12,9 @@ from simulate.sweep.cost import Costs, costs
 
 #: A small sweep has about this many blocks, so that its workers finish together.
 BLOCKS = 100
-#: But a block should outlast its overhead, and be no great loss.
+#: This many of them are the random sample that goes first.
+SAMPLE = 12
+#: A block should outlast its overhead, and be no great loss.
 SHORTEST, LONGEST = 0.15, 2.0  # seconds
 #: Cutting between cells that share work repeats that work. So such a block lasts at least the first
 #: of these multiples of it, and the second as far as LONGEST allows.
@@ -42,17 +44,19 @@ def tables_size(study: Study) -> int:
 def blocks(study: Study, wanted: np.ndarray, at_least: int = BLOCKS) -> list[Block]:
     """Cut the wanted cells into blocks.
 
-    They come in a shuffled order, so that the first are a fair sample of the grid: of its speed, of
-    its failures, and of its results. But the shortest come last, to fill the gaps at the end.
+    The first few are a random sample, which shows a fault that all cells have. The rest go seed by
+    seed, so that an unfinished sweep has whole seeds to look at. Each seed's are shuffled, for a
+    steady pace, and the shortest of the last fill the gaps at the end.
     """
     batches = [Block(at, at + _BATCH, 0.0) for at in range(0, study.cells, _BATCH)]
     seconds = sum(_charges(study, batch.cells(wanted))[0].sum() for batch in batches)
     target = min(max(seconds / at_least, SHORTEST), LONGEST)
     plan = [block for batch in batches for block in _cut(study, batch.cells(wanted), target)]
     random.Random(0).shuffle(plan)
-    last = heapq.nsmallest(len(plan) // 10, plan, key=lambda block: block.seconds)
-    late = set(last)
-    return [block for block in plan if block not in late] + last[::-1]
+    plan[SAMPLE:] = sorted(plan[SAMPLE:], key=lambda block: study.positions("seed", block.start))
+    last = len(plan) - len(plan) // 10
+    plan[last:] = sorted(plan[last:], key=lambda block: -block.seconds)
+    return plan
 
 
 def processes(study: Study, cores: int) -> int:

@@ -45,8 +45,11 @@ def test_the_report_opens_in_a_browser(tmp_path):
     assert (page["title"], page["scripts"], page["overflow"]) == ("gmpp report", 0, 0)
     assert len(page["images"]) == 7
     assert all(page["images"])
-    assert f"weight: the lowest regret is with {made_up.AWKWARD[2]}, clearly" in page["text"]
-    for text in (*made_up.AWKWARD, "<b>no memory</b>", "failed (1 of 6)", "gmpp = 0.1.0"):
+    assert (
+        f"weight, varied alone: the lowest regret is with {made_up.AWKWARD[2]}, clearly"
+        in page["text"]
+    )
+    for text in (*made_up.AWKWARD, "<b>no memory</b>", "1 of 6 failed", "gmpp = 0.1.0"):
         assert text in page["text"]
 
 
@@ -73,3 +76,11 @@ def test_the_report_never_replaces_its_source(path):
     with pytest.raises(AnalysisError, match="name of a result file"):
         analysis.report(source, source)
     assert source.read_bytes() == before
+
+
+def test_a_report_never_replaces_a_data_file(tmp_path):
+    data = tmp_path / "sales.csv"
+    data.write_text("sales\n1\n")
+    with pytest.raises(analysis.AnalysisError, match=r"must end in \.html"):
+        analysis.report(made_up.results(made_up.OWN, points=0), data)
+    assert data.read_text() == "sales\n1\n"

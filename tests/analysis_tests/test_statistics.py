@@ -143,7 +143,7 @@ def test_unfinished_settings_are_ranked_last(results):
     ranking = analysis.rank(made_up.spoil(results, 0, scheme="uniform_past", seed=106), top=12)
     assert list(ranking.scheme[-4:]) == ["uniform_past"] * 4
     assert ranking.winner["scheme"] == "increasing_past"
-    assert "pending (1 of 6)" in str(ranking)
+    assert "1 of 6 pending" in str(ranking)
 
 
 def test_one_series_gives_no_score_and_no_test():

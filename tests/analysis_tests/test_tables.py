@@ -96,8 +96,8 @@ def test_missing_cells_are_never_averaged_away(results):
     assert table.seeds.loc[1.0, "uniform_past"] == 4
     assert table.best.loc[1.0, "increasing_past"]
     for text in (said(table), table.to_markdown(), table.to_latex(), table.to_html()):
-        assert "pending (2 of 6)" in text
-        assert "failed (1 of 6)" in text
+        assert "2 of 6 pending" in text
+        assert "1 of 6 failed" in text
         assert "out of memory" in text
 
 

@@ -12,6 +12,7 @@ import pytest
 import xarray as xr
 from distributed import Client, Security
 
+import analysis
 import simulate
 from simulate.study.parameters import PARAMETERS
 from simulate.study.read import read_study
@@ -28,7 +29,14 @@ def test_a_run_prints_the_matrix_and_leaves_only_its_file(gmpp):
 
 
 def test_the_file_describes_itself(client):
-    study = short(noise=[0.1, 0.3], scheme=["Start"], alpha=["1/(t−1)"], length=[60, 7], lags=[0, 1], rate=[1, 2])
+    study = short(
+        noise=[0.1, 0.3],
+        scheme=["Start"],
+        alpha=["1/(t−1)"],
+        length=[60, 7],
+        lags=[0, 1],
+        rate=[1, 2],
+    )
     simulate.run(study, "results.nc", client)
     results = xr.load_dataset("results.nc")
     first = ("noise", "scheme", "weight", "alpha", "window", "seed")
@@ -96,6 +104,7 @@ def test_a_dry_run_estimates_and_writes_nothing(gmpp):
         (["-o", "/dev/null"], "not a regular file"),
         (["-o", "x" * 300], "name too long"),
         (["-o", "study.toml"], "not a readable result"),
+        (["-o", "study.toml", "--overwrite"], "Choose another output"),
         (["--shard", "2/2"], "K from 0 to N-1"),
         (["--workers", "0"], "from 1 to"),
         (["--jobs", "2"], "goes with --slurm"),
@@ -225,3 +234,13 @@ def test_imports_flow_one_way(code, absent):
     listing = f"{code}; import sys; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", listing], text=True).split()
     assert not set(absent.split()) & set(loaded)
+
+
+def test_the_verdict_on_a_users_series_covers_every_setting(client):
+    grid = {"window": [10, 40], "lags": [0, 2], "rule": ["vovk", "adaptive"]}
+    data = {"path": "statsmodels:sunspots", "target": "sunactivity"}
+    results = simulate.run({"grid": grid, "data": data}, client=client)
+    table = analysis.table(results)
+    assert (table.index.name, table.columns.name) == ("window", "lags")
+    assert results.master_loss.min() < table.min(axis=None)
+    assert f"of all settings is {results.master_loss.min():,.0f}" in " ".join(str(table).split())
