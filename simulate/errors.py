@@ -21,3 +21,8 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     choices = list(known)
     close = difflib.get_close_matches(word, choices, n=1)
     return f"Did you mean {close[0]!r}?" if close else f"Choose from: {', '.join(choices)}."
+
+
+def reason_for(error: BaseException) -> str:
+    """Return an error as the reason why cells failed."""
+    return str(error) if type(error) is ValueError else f"{type(error).__name__}: {error}"

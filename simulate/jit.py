@@ -66,7 +66,10 @@ def _build(function: Callable[..., Any], signature: tuple[Any, ...]) -> Any:
     shared = root / f"{function.__name__}-{key}"
     if os.access(shared, os.R_OK):
         try:
-            return _compile(function, signature, shared)
+            # From a copy: Numba shuns a folder that it cannot write, and falls back on its own.
+            with tempfile.TemporaryDirectory() as private:
+                copy = shutil.copytree(shared, Path(private, "copy"))
+                return _compile(function, signature, copy)
         except Exception:  # a damaged pickle can raise anything
             shutil.rmtree(shared, ignore_errors=True)
     _announce()
@@ -75,6 +78,7 @@ def _build(function: Callable[..., Any], signature: tuple[Any, ...]) -> Any:
         with tempfile.TemporaryDirectory(dir=root, ignore_cleanup_errors=True) as private:
             dispatcher = _compile(function, signature, Path(private))
             with suppress(OSError):  # another process was first
+                Path(private).chmod(0o755)
                 Path(private).rename(shared)
             return dispatcher
     except OSError:  # the folder is read-only or full

@@ -73,7 +73,8 @@ def _run(args: argparse.Namespace) -> int:
     study = read_study(args.study)
 
     import analysis
-    from simulate.sweep.api import describe_failures, resolved
+    from simulate.store.publish import resolved
+    from simulate.store.snapshots import describe_failures
     from simulate.sweep.driver import Job, sweep
 
     job = Job(study, resolved(args.output), args.overwrite, args.shard)
@@ -120,7 +121,7 @@ def _dry_run(job: "Job", args: argparse.Namespace) -> int:
     from simulate.sweep.driver import missing_cells
     from simulate.sweep.progress import duration
 
-    study, wanted = job.study, missing_cells(job)
+    study, wanted = job.study, missing_cells(job).cells
     blocks = plan.blocks(study, wanted)
     seconds = sum(block.seconds for block in blocks)
     time = f"about {duration(seconds)} on one core"

@@ -18,8 +18,9 @@ def register(commands: argparse._SubParsersAction) -> None:
 
 def _status(args: argparse.Namespace) -> int:
     from simulate.store.layout import FAILED, OK, PENDING
+    from simulate.store.publish import resolved
+    from simulate.store.snapshots import describe_failures
     from simulate.store.stock import latest_study, take_stock
-    from simulate.sweep.api import describe_failures, resolved
 
     output = resolved(args.file)
     with take_stock(output, latest_study(output)) as stock:
@@ -36,7 +37,7 @@ def _status(args: argparse.Namespace) -> int:
 
 def _snapshot(output: Path, path: Path) -> None:
     from simulate.store.publish import check_output
-    from simulate.sweep.api import write_snapshot
+    from simulate.store.snapshots import write_snapshot
 
     check_output(path)
     if path.exists() or path.resolve() == output.resolve():

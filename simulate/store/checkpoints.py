@@ -1,24 +1,22 @@
 """The folder of checkpoints beside a result: one file for each finished block.
 
-Each file is written under a temporary name and renamed, describes its own study, and carries
-checksums. No two writers share a name, so nothing needs a lock.
+Each file is written under a temporary name and renamed, and carries checksums. It names its study,
+which is written once beside it. No two writers share a name, so nothing needs a lock.
 """
 
 import functools
 import json
 import secrets
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
 from simulate.store.layout import Damaged, Index, Piece, Values
-from simulate.study.study import Study
-
-_study = functools.lru_cache(maxsize=8)(Study.from_json)
+from simulate.study.study import Study, digest_of
 
 
 def folder_of(output: Path) -> Path:
@@ -28,44 +26,50 @@ def folder_of(output: Path) -> Path:
 
 def new_name(output: Path, suffix: str) -> Path:
     """Return an unused name in the folder. Names sort by the time that they were given."""
-    folder_of(output).mkdir(exist_ok=True)
+    with suppress(FileExistsError):
+        folder_of(output).mkdir()
     return folder_of(output) / f"{time.time_ns()}-{secrets.token_hex(6)}{suffix}"
 
 
-def save(output: Path, index: Index, values: Values) -> None:
-    """Write one checkpoint, whole or not at all."""
-    header = {
-        "study": index.study.to_json(),
-        "reasons": index.reasons,
-        "segments": index.segments,
-    }
+def save(output: Path, index: Index, values: Values) -> Path:
+    """Write one checkpoint, and return its path."""
+    study = index.study
+    header = {"study": study.digest, "reasons": index.reasons, "segments": index.segments}
     arrays: dict[str, Any] = {"cells": index.cells, "failure": index.failure, **values}
+    described, path = folder_of(output) / f"{study.digest}.json", new_name(output, ".npz")
+    if not len(index.cells) or not described.exists():
+        _write(output, described, lambda file: file.write(study.to_json().encode()))
+    _write(output, path, lambda file: np.savez(file, header=json.dumps(header).encode(), **arrays))
+    return path
+
+
+def _write(output: Path, path: Path, fill: Callable[[BinaryIO], object]) -> None:
+    """Write a file whole or not at all."""
     for attempts_left in reversed(range(5)):
-        draft = None
+        draft = new_name(output, ".draft")
         try:
-            draft = new_name(output, ".draft")
             with draft.open("wb") as file:
-                np.savez(file, header=json.dumps(header).encode(), **arrays)
-            draft.rename(draft.with_suffix(".npz"))
+                fill(file)
+            draft.replace(path)
             return
         except FileNotFoundError:  # another run has just finished, and cleared the folder
             if not attempts_left:
                 raise
         finally:
-            if draft:
-                draft.unlink(missing_ok=True)
+            draft.unlink(missing_ok=True)
 
 
-def announce(output: Path, study: Study) -> None:
+def announce(output: Path, study: Study) -> Path:
     """Write a checkpoint with no cells, which tells `gmpp status` what is being computed."""
     nothing = np.zeros(0, np.int64)
-    save(output, Index(study, nothing, nothing, [], 0), {})
+    return save(output, Index(study, nothing, nothing, [], 0), {})
 
 
-def pieces(output: Path) -> list[Piece]:
-    """Return the checkpoints, oldest first."""
+def pieces(output: Path, known: Study | None = None) -> list[Piece]:
+    """Return the checkpoints, oldest first. A `known` study need not be read."""
+    studies, bind = {known.digest: known} if known else {}, functools.partial
     return [
-        Piece(str(path), functools.partial(_index, path), functools.partial(_values, path))
+        Piece(str(path), bind(_index, path, studies), bind(_values, path))
         for path in leftovers(output, ".npz")
     ]
 
@@ -78,10 +82,12 @@ def leftovers(output: Path, suffix: str) -> list[Path]:
 
 
 def clear(output: Path, names: list[str]) -> None:
-    """Delete these checkpoints and all drafts, and then the folder if it is empty."""
+    """Delete these checkpoints and all drafts, and the folder too if no checkpoint is left."""
     for path in [*map(Path, names), *leftovers(output, ".draft")]:
         path.unlink(missing_ok=True)
     with suppress(OSError):
+        for path in [] if leftovers(output, ".npz") else leftovers(output, ".json"):
+            path.unlink()
         folder_of(output).rmdir()
 
 
@@ -94,11 +100,16 @@ def _opened(path: Path) -> Iterator[Any]:
         raise Damaged(str(path)) from error
 
 
-def _index(path: Path) -> Index:
+def _index(path: Path, studies: dict[str, Study]) -> Index:
     with _opened(path) as arrays:
         header = json.loads(arrays["header"].item())
+        if (digest := header["study"]) not in studies:
+            text = path.with_name(f"{digest}.json").read_text(encoding="utf-8")
+            if digest_of(text) != digest:
+                raise OSError("the study's checksum fails")
+            studies[digest] = Study.from_json(text)
         cells, failure = arrays["cells"], arrays["failure"]
-        return Index(_study(header["study"]), cells, failure, header["reasons"], header["segments"])
+        return Index(studies[digest], cells, failure, header["reasons"], header["segments"])
 
 
 def _values(path: Path) -> Values:

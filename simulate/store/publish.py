@@ -17,10 +17,17 @@ from pathlib import Path
 
 from simulate.errors import InputError, RunError
 from simulate.store import checkpoints
-from simulate.store.layout import PENDING, file_size
+from simulate.store.layout import PENDING, Damaged, file_size
 from simulate.store.stock import Stock, take_stock
 from simulate.store.write_result import write
 from simulate.study.study import Study
+
+
+def resolved(output: str | os.PathLike[str]) -> Path:
+    """Return where an output really lies, so that a link to it stays a link."""
+    path = Path(output).expanduser()
+    real = Path(os.path.realpath(path))
+    return path if path.name and real == Path(os.path.realpath(path.parent), path.name) else real
 
 
 def check_output(output: Path) -> None:
@@ -65,12 +72,16 @@ def publish(output: Path, study: Study, overwrite: bool, damaged: Collection[str
                 if _identity(output) == before:
                     return stock
                 continue
-            if stock.file_conflict and not overwrite:
+            protected = stock.file_conflict and not overwrite
+            if protected and not stock.file_has_all:
                 raise RunError(
                     f"another run has written the output. {stock.file_conflict} This run's cells "
                     "are kept as checkpoints: run a study that covers both, or pass --overwrite."
                 )
-            if stock.file_is_whole or _replace(output, stock, before):
+            stays = protected or stock.file_is_whole
+            if stays and (unreadable := stock.unreadable()):
+                raise Damaged(min(unreadable))
+            if stays or _replace(output, stock, before):
                 spent = [n for n in stock.checkpoints if overwrite or n not in stock.conflicts]
                 checkpoints.clear(output, spent)
                 return stock

@@ -29,7 +29,7 @@ def stored_study(attributes: Mapping[str, Any], arrays: Mapping[Any, Any], axes:
         grid={name: listed(name) for name in axes},
         typed={name: listed(f"{name}_typed") for name in axes if f"{name}_typed" in arrays},
         fixed=fixed,
-        curve_points=arrays["step"].shape[-1] if "step" in arrays else 0,
+        curve_points=np.atleast_1d(arrays["step"][...]).shape[-1] if "step" in arrays else 0,
         data=json.loads(attributes.get("data", "null")),
         method_version=int(attributes["method_version"]),
     )

@@ -33,7 +33,8 @@ class Stock:
         self.conflicts: dict[str, str] = {}
         self.checkpoints: list[str] = []
         self.damaged: list[str] = []
-        self.file_is_whole = False
+        #: Whether the file has every cell, and whether it is the study's result as it stands.
+        self.file_has_all = self.file_is_whole = False
 
     def count(self, status: int) -> int:
         return int(np.count_nonzero(self.status == status))
@@ -50,6 +51,16 @@ class Stock:
                 counts.update(index.reasons[code] for code in index.failure[new])
                 uncounted[numbers[new]] = False
         return counts
+
+    def unreadable(self) -> set[str]:
+        """Read every piece in full, and name those whose checksums fail."""
+        names = set()
+        for piece in self.pieces:
+            try:
+                piece.values()
+            except Damaged:
+                names.add(piece.name)
+        return names
 
     def add(self, piece: Piece, usable: bool = True) -> str | None:
         """Take in a piece. If the study lacks any of its finished cells, return why."""
@@ -78,7 +89,7 @@ def take_stock(output: Path, study: Study, damaged: Collection[str] = ()) -> Ite
     """Look at what is stored for `output`, apart from the pieces known to be `damaged`."""
     stock = Stock(study)
     # Checkpoints first: any that vanish meanwhile are by then in the file.
-    saved = checkpoints.pieces(output)
+    saved = checkpoints.pieces(output, study)
     with ExitStack() as files:
         try:
             if output.exists():
@@ -89,7 +100,8 @@ def take_stock(output: Path, study: Study, damaged: Collection[str] = ()) -> Ite
                     conflict = stock.add(piece, usable and piece.name not in damaged)
                     stock.file_conflict = stock.file_conflict or _holds(output, conflict)
                 same = stored.study == study and list(stored.study.grid) == list(study.grid)
-                stock.file_is_whole = same and stock.count(OK) == study.cells
+                stock.file_has_all = stock.count(OK) == study.cells
+                stock.file_is_whole = same and stock.file_has_all
         except InputError as error:
             if (
                 output.suffix != ".nc"

@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from simulate.errors import InputError, suggestion
 from simulate.study import builtin, checks, own_data
 from simulate.study.parameters import ALWAYS_AXES, PARAMETERS, Label, defaults, whole
@@ -70,7 +72,10 @@ def _from_tables(tables: Mapping[str, Any], folder: Path) -> Study:
             raise InputError(f"[{title}] is not a table of a study. {hint}")
         if not isinstance(table, Mapping):
             raise InputError(f"{title} must be a table, with [{title}] on a line of its own.")
-    given_grid, given_fixed = dict(tables.get("grid", {})), dict(tables.get("fixed", {}))
+    given_grid, given_fixed = (
+        {name: value for name, value in tables.get(title, {}).items() if value is not None}
+        for title in ("grid", "fixed")
+    )
     points = _read("curve_points", whole(0, 100_000), given_fixed.pop("curve_points", 100))
     settings = defaults(own="data" in tables)
     _check_keys(given_grid, given_fixed, settings)
@@ -125,6 +130,7 @@ def _expand(name: str, values: Any) -> Sequence[Any]:
         count = _read(f"{name}.count", whole(1, LONGEST_AXIS), values["count"])
         values = range(start, start + count)
     elif not isinstance(values, range):
+        values = np.asarray(values).tolist() if hasattr(values, "__array__") else values
         values = list(values) if _is_many(values) else [values]
     limit = LONGEST_TEXT_AXIS if isinstance(PARAMETERS[name].default, str) else LONGEST_AXIS
     if not values:

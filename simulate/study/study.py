@@ -1,5 +1,6 @@
 """A checked study, and the numbering of its cells."""
 
+import hashlib
 import json
 import math
 from collections.abc import Iterable, Sequence
@@ -92,6 +93,10 @@ class Study:
         parts = grid, self.typed, self.fixed, self.curve_points, data, self.method_version
         return json.dumps(parts)
 
+    @cached_property
+    def digest(self) -> str:
+        return digest_of(self.to_json())
+
     @classmethod
     def from_json(cls, text: str) -> "Study":
         return cls.stored(*json.loads(text))
@@ -125,6 +130,11 @@ class Study:
             f"[{title}]\n" + "".join(f"{key} = {_toml(value)}\n" for key, value in table.items())
             for title, table in tables.items()
         )
+
+
+def digest_of(description: str) -> str:
+    """Return a short name for a study's JSON, which is also its checksum."""
+    return hashlib.sha256(description.encode()).hexdigest()[:16]
 
 
 def compact(values: Sequence[Label] | dict[str, int]) -> Sequence[Label]:

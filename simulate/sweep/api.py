@@ -11,9 +11,9 @@ import xarray as xr
 
 from simulate.errors import InputError
 from simulate.store import checkpoints
-from simulate.store.layout import Damaged
-from simulate.store.stock import latest_study, take_stock
-from simulate.store.write_result import write
+from simulate.store.publish import resolved
+from simulate.store.snapshots import describe_failures, write_snapshot
+from simulate.store.stock import latest_study
 from simulate.study.read import StudyLike, read_study
 
 if TYPE_CHECKING:
@@ -71,38 +71,13 @@ def snapshot(output: str | os.PathLike[str]) -> xr.Dataset:
     return _open(Path(scratch.name, "snapshot.nc"), scratch)
 
 
-def write_snapshot(output: Path, path: Path) -> None:
-    """Write a sweep as it stands to another file."""
-    damaged: set[str] = set()
-    while True:
-        try:
-            with take_stock(output, latest_study(output), damaged) as stock:
-                return write(path, stock)
-        except Damaged as error:
-            damaged.add(str(error))
-
-
-def describe_failures(output: Path) -> str:
-    """Say how many cells failed for each reason."""
-    with take_stock(output, latest_study(output)) as stock:
-        counts = stock.failures()
-    return "\n".join(
-        f"{count:,} cell{'s' * (count > 1)} failed: {reason}."
-        for reason, count in counts.most_common(10)
-    )
-
-
-def resolved(output: str | os.PathLike[str]) -> Path:
-    """Return where an output really lies, so that a link to it stays a link."""
-    path = Path(output).expanduser()
-    real = Path(os.path.realpath(path))
-    return path if path.name and real == Path(os.path.realpath(path.parent), path.name) else real
-
-
 def _open(path: Path, scratch: TemporaryDirectory[str] | None) -> xr.Dataset:
     """Open a result. A `scratch` folder that holds it lasts as long as it is needed."""
     if path.stat().st_size <= IN_MEMORY:
-        results = xr.load_dataset(path, engine="netcdf4")
+        try:
+            results = xr.load_dataset(path, engine="netcdf4")
+        except RuntimeError:  # a checksum failed
+            raise InputError(f"{path} is damaged. Run its study again to mend it.") from None
         if scratch:
             scratch.cleanup()
         return results

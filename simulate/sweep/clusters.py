@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 import dask
 from dask.system import CPU_COUNT
 from distributed import Client, LocalCluster
+from distributed.comm import get_address_host_port
 from distributed.utils import silence_logging_cmgr
 
 from simulate.errors import InputError
@@ -105,6 +106,7 @@ def _ignoring_interrupts() -> Iterator[None]:
 def at_address(address: str) -> Iterator[Workers]:
     """Connect to a scheduler. Credentials come from Dask's own configuration."""
     try:
+        get_address_host_port(address)  # a Client is slow and noisy about a malformed address
         client = Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         raise InputError(f"cannot reach the scheduler at {address}: {error}") from None

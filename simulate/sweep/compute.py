@@ -9,6 +9,7 @@ import numpy as np
 from simulate.core import contest, metrics, own_series
 from simulate.core.contest import Contest, Entrants
 from simulate.core.series import Recipe, generate
+from simulate.errors import reason_for
 from simulate.store.layout import Index, Values, variables
 from simulate.study import names
 from simulate.study.parameters import Label
@@ -39,7 +40,7 @@ def compute(study: Study, cells: np.ndarray) -> tuple[Index, Values]:
         try:
             shared, own = _compute_group(study, cells[group])
         except Exception as error:
-            failure[group] = reasons.setdefault(describe(error), len(reasons))
+            failure[group] = reasons.setdefault(reason_for(error), len(reasons))
             segments.append(np.zeros(0))
             continue
         segments.append(shared.pop("segment_start"))
@@ -53,11 +54,6 @@ def compute(study: Study, cells: np.ndarray) -> tuple[Index, Values]:
     for row, starts in enumerate(segments):
         values["segment_start"][row, : len(starts)] = starts
     return Index(study, cells, failure, list(reasons), width), values
-
-
-def describe(error: BaseException) -> str:
-    """Return an error as the reason for a failure."""
-    return str(error) if type(error) is ValueError else f"{type(error).__name__}: {error}"
 
 
 def contest_of(study: Study, settings: dict[str, Label]) -> Contest:

@@ -1,9 +1,11 @@
 """Driving a sweep: take stock, compute what is missing, save it as it comes, write the file."""
 
 import logging
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +21,10 @@ from simulate.sweep.fan_out import fan_out
 from simulate.sweep.progress import progress
 
 log = logging.getLogger("gmpp")
+
+#: Cells that turn out to be damaged take another pass. A sound disk never needs this many.
+PASSES = 5
+_DAMAGE = "Some saved cells are damaged, and will be computed again."
 
 
 @dataclass(frozen=True)
@@ -39,7 +45,14 @@ class Outcome:
     pending: int
 
 
-def missing_cells(job: Job) -> np.ndarray:
+class Missing(NamedTuple):
+    """The cells to compute, and whether nothing is known yet of whether any can succeed."""
+
+    cells: np.ndarray
+    untried: bool = False
+
+
+def missing_cells(job: Job) -> Missing:
     """Say which cells the job must compute, or refuse the job. Nothing is written."""
     check_output(job.output)
     with take_stock(job.output, job.study) as stock:
@@ -49,61 +62,73 @@ def missing_cells(job: Job) -> np.ndarray:
     if conflict:
         log.warning(f"{conflict} --overwrite allows that, once this study is finished.")
     if stock.damaged:
-        log.warning("%d saved pieces are damaged, and will be computed again.", len(stock.damaged))
+        log.warning(_DAMAGE)
     if done := stock.count(OK):
         log.info(f"{done:,} of {job.study.cells:,} cells are already saved.")
-    missing = stock.status != OK
-    return missing & plan.shard(job.study, *job.shard) if job.shard else missing
+    cells = (stock.status != OK) & (plan.shard(job.study, *job.shard) if job.shard else True)
+    return Missing(cells, untried=not done and not (stock.status[cells] == FAILED).any())
 
 
 def sweep(job: Job, launch: Launcher) -> Outcome:
     """Compute the missing cells, and write the result file once no cell is pending."""
     study, output = job.study, job.output
-    wanted, damaged, failed = missing_cells(job), set[str](), 0
-    if wanted.any():
-        check_space(output, study)
-        try:
-            checkpoints.announce(output, study)
-        except OSError as error:
-            raise InputError(f"cannot write the output {output}: {error.strerror}.") from None
+    missing, damaged, failed = missing_cells(job), set[str](), 0
     try:
-        while True:
-            failed += _compute(job, wanted, launch) if wanted.any() else 0
+        for _ in range(PASSES):
+            failed += _compute(job, missing, launch) if missing.cells.any() else 0
             try:
                 stock = publish(output, study, job.overwrite, damaged)
-            except Damaged as error:  # or another run has just cleared it away
-                damaged.add(str(error))
+                if job.shard or not stock.count(PENDING):
+                    failed = failed if job.shard else stock.count(FAILED)
+                    return Outcome(failed, stock.count(PENDING))
+            except Damaged:  # or another run has just cleared it away
                 with take_stock(output, study, damaged) as stock:
-                    wanted = stock.status == PENDING
-                if wanted.any():
-                    log.warning("%s is damaged, and will be computed again.", error)
-                continue
-            if job.shard or not stock.count(PENDING):
-                return Outcome(failed if job.shard else stock.count(FAILED), stock.count(PENDING))
-            wanted = stock.status == PENDING
+                    damaged |= stock.unreadable()
+            with take_stock(output, study, damaged) as stock:
+                missing = Missing(stock.status == PENDING)
+            if missing.cells.any():
+                log.warning(_DAMAGE)
     except OSError as error:
         raise RunError(f"cannot save to {output}: {error.strerror or error}.") from error
+    raise RunError(f"what is saved in {checkpoints.folder_of(output)} cannot be read back.")
 
 
-def _compute(job: Job, wanted: np.ndarray, launch: Launcher) -> int:
-    """Compute and save the wanted cells, and return how many failed."""
-    blocks, failed = plan.blocks(job.study, wanted), 0
-    cells, hope = int(np.count_nonzero(wanted)), _Hope(job.study, blocks, wanted)
-    log.info(f"Computing {cells:,} cell{'s' * (cells > 1)}.")
-    with (
-        launch() as workers,
-        progress(cells, sum(block.seconds for block in blocks)) as advance,
-        closing(fan_out(workers, job.study, blocks, wanted)) as results,
-    ):
-        for block, index, values in results:
-            checkpoints.save(job.output, index, values)
-            advance(len(index.cells), block.seconds)
-            failed += int(np.count_nonzero(index.failure >= 0))
-            if hope.is_lost_after(index) and failed < cells:
-                raise RunError(
-                    f"stopped early, because all {failed:,} cells so far have failed: "
-                    f"{index.reasons[0]}."
-                )
+@contextmanager
+def _announced(job: Job) -> Iterator[None]:
+    """Tell `gmpp status` of the job, and take that back if it ends with nothing saved."""
+    check_space(job.output, job.study)
+    try:
+        notice = checkpoints.announce(job.output, job.study)
+    except OSError as error:
+        raise InputError(f"cannot write the output {job.output}: {error.strerror}.") from None
+    try:
+        yield
+    finally:
+        if checkpoints.leftovers(job.output, ".npz")[-1:] == [notice]:
+            checkpoints.clear(job.output, [str(notice)])
+
+
+def _compute(job: Job, missing: Missing, launch: Launcher) -> int:
+    """Compute and save the missing cells, and return how many failed."""
+    wanted, cells, failed = missing.cells, int(np.count_nonzero(missing.cells)), 0
+    with _announced(job):
+        blocks = plan.blocks(job.study, wanted)
+        hope = _Hope(job.study, blocks, wanted)
+        log.info(f"Computing {cells:,} cell{'s' * (cells > 1)}.")
+        with (
+            launch() as workers,
+            progress(cells, sum(block.seconds for block in blocks)) as advance,
+            closing(fan_out(workers, job.study, blocks, wanted)) as results,
+        ):
+            for block, index, values in results:
+                checkpoints.save(job.output, index, values)
+                advance(len(index.cells), block.seconds)
+                failed += int(np.count_nonzero(index.failure >= 0))
+                if missing.untried and hope.is_lost_after(index) and failed < cells:
+                    raise RunError(
+                        f"stopped early, because all {failed:,} cells so far have failed: "
+                        f"{index.reasons[0]}. A second run tries every cell."
+                    )
     return failed
 
 

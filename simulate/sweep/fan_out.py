@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from distributed import Client, Future, KilledWorker
 
-from simulate.errors import RunError
+from simulate.errors import RunError, reason_for
 from simulate.store.layout import Index, Values
 from simulate.study.study import Study
 from simulate.sweep.clusters import Workers
@@ -87,7 +87,7 @@ def _fetch(client: Client, task: Future) -> concurrent.futures.Future[Any]:
 
 
 def _all_failed(study: Study, cells: np.ndarray, error: Exception) -> Index:
-    reason = f"{type(error).__name__}: {error}"
+    reason = reason_for(error)
     if isinstance(error, KilledWorker):
         reason = "every worker that took this block died; it may need more memory or wall time"
     return Index(study, cells, np.zeros(len(cells), np.int32), [reason], 0)

@@ -244,3 +244,17 @@ def test_the_verdict_on_a_users_series_covers_every_setting(client):
     assert (table.index.name, table.columns.name) == ("window", "lags")
     assert results.master_loss.min() < table.min(axis=None)
     assert f"of all settings is {results.master_loss.min():,.0f}" in " ".join(str(table).split())
+
+
+def test_an_extension_whose_new_cells_all_fail_still_finishes(gmpp):
+    grid = {"seed": {"start": 0, "count": 12}, "length": [20_000], "pool": [20]}
+    gmpp("run", saved(short(**grid)))
+    for _ in range(2):
+        status, _, err = gmpp("run", saved(short(**grid, noise=[1, 1e9])))
+        assert status == 1 and "12 cells failed" in err and not Path("results.nc.parts").exists()
+
+
+def test_python_values_are_taken_as_they_come(client):
+    first = simulate.run(short({"pool": None}, noise=np.array([1.0, 2.0])), client=client)
+    assert_same(simulate.run(short(noise=first.noise), client=client), first)
+    assert simulate.replay(first.isel(point=-1, noise=1)).noise == 2

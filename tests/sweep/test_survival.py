@@ -79,7 +79,7 @@ def test_worker_processes_stop_quietly_and_give_the_same_bits(client):
 def test_damaged_checkpoints_are_computed_again(gmpp, undisturbed):
     gmpp("run", saved(LONGER), "--shard", "0/2")
     before = done()
-    cut, flipped, emptied = sorted(Path("results.nc.parts").iterdir())[1:4]
+    cut, flipped, emptied = sorted(Path("results.nc.parts").glob("*.npz"))[1:4]
     cut.write_bytes(cut.read_bytes()[:-50])
     emptied.write_bytes(b"")
     content = bytearray(flipped.read_bytes())
@@ -89,13 +89,28 @@ def test_damaged_checkpoints_are_computed_again(gmpp, undisturbed):
     assert_finishes(gmpp, undisturbed)
 
 
-def test_a_damaged_result_file_is_mended_when_extended(client):
+def test_a_damaged_description_of_the_study_loses_nothing(gmpp):
+    first = computed(gmpp("run", saved(LONGER), "--shard", "0/2")[2])
+    next(Path("results.nc.parts").glob("*.json")).write_text("[")
+    assert computed(gmpp("run", "study.toml")[2]) == 480 - first
+
+
+def test_a_run_that_saves_nothing_leaves_no_trace(gmpp, client):
+    simulate.run(short(), "results.nc", client)
+    status, _, err = gmpp("run", "--overwrite", "--scheduler", "foo://127.0.0.1:1")
+    assert status == 2 and "cannot reach the scheduler" in err
+    assert not Path("results.nc.parts").exists()
+
+
+@pytest.mark.parametrize("seeds", [[1, 2], [1, 2, 3]])
+def test_a_damaged_result_file_is_mended(gmpp, client, seeds):
     first = simulate.run(short(seed=[1, 2]), "results.nc", client)
     content = bytearray(Path("results.nc").read_bytes())
     content[content.index(first.master_curve.values.tobytes())] ^= 1
     Path("results.nc").write_bytes(content)
-    wider = short(seed=[1, 2, 3])
-    assert_same(simulate.run(wider, "results.nc", client), simulate.run(wider, client=client))
+    assert "results.nc is damaged" in gmpp("table", "results.nc")[2]
+    study = short(seed=seeds)
+    assert_same(simulate.run(study, "results.nc", client), simulate.run(study, client=client))
 
 
 def test_shards_of_any_number_fill_in_one_file(gmpp, undisturbed):
@@ -141,6 +156,16 @@ def test_a_run_never_replaces_what_another_finished_meanwhile(gmpp, client, undi
     status, _, err = gmpp("run", "study.toml", "--overwrite")
     assert (status, computed(err)) == (0, 0)
     assert_same("results.nc", undisturbed)
+
+
+def test_a_run_is_content_with_a_larger_study_that_finished_meanwhile(client):
+    larger = simulate.run({"grid": LONGER["grid"] | {"window": [10, 3]}}, "other.nc", client)
+    run = start("run", saved(LONGER), "--workers", 1)
+    wait_for_checkpoints(run, 1)
+    Path("other.nc").rename("results.nc")
+    run.communicate()
+    assert run.returncode == 0
+    assert_same(simulate.snapshot("results.nc"), larger)
 
 
 def test_a_file_that_cannot_be_finished_loses_nothing(gmpp, undisturbed):
