@@ -55,7 +55,7 @@ def _synthetic_series(study: Study) -> int:
     if shortest > longest:
         raise InputError(f"min_segment = {shortest} must not exceed max_segment = {longest}.")
     for name in ("ar_order", "ma_order"):
-        if list(study.values(name)) != [1] and "arma" not in study.values("process"):
+        if len(study.values(name)) > 1 and "arma" not in study.values("process"):
             raise InputError(f'{name} has no effect without process = "arma".')
     priming = max(study.values("generators")) * max(study.values("max_segment"))
     if priming > LONGEST_SERIES:
