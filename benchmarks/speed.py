@@ -2,7 +2,7 @@
 
     python -m benchmarks.speed [SECTION ...]
 
-All sections take about 15 minutes on 2 cores. Run nothing else meanwhile.
+All sections take about 17 minutes on 2 cores. Run nothing else meanwhile.
 """
 
 import argparse
@@ -25,9 +25,11 @@ import simulate
 from benchmarks import numpy_cell
 from benchmarks.measuring import GMPP, fastest, fma_seconds, measure, show, study_file, sweep
 from simulate.core.lanes import PROCESSOR
+from simulate.store import checkpoints
 from simulate.study.read import read_study
-from simulate.sweep import plan
+from simulate.sweep import clusters, plan
 from simulate.sweep.compute import compute, contest_of
+from simulate.sweep.fan_out import fan_out
 
 SEED = 7001  # which no tuning has seen
 SHORT = {"length": 100, "generators": 2, "min_segment": 10, "max_segment": 30, "dimension": 3}
@@ -194,7 +196,6 @@ def million() -> None:
             compute(study, block.cells(wanted))
         overhead = usage.cpu_seconds - (time.process_time() - start)
         show("  CPU time beyond computing, a cell", overhead / study.cells * 1e6, "µs", 50)
-        show("  the same, a block", overhead / len(blocks) * 1e3, "ms")
 
     for command, goal in ("status", None), ("table", 2), ("report", 30):
         usage = measure(command, "results.nc", *["-o", "report.html"] * (command == "report"))
@@ -210,6 +211,24 @@ def million() -> None:
             time.sleep(0.01)
         show("until the first block is saved", time.perf_counter() - start, "s", 5)
         run.kill()
+
+
+def tasks() -> None:
+    """What one more block costs beyond computing: its Dask task and its checkpoint."""
+    study = read_study({"grid": {"seed": _seeds(2000)}, "fixed": SHORT})
+    blocks = [plan.Block(cell, cell + 1, 0.0) for cell in range(study.cells)]
+    wanted = np.ones(study.cells, bool)
+
+    def computed() -> None:
+        for block in blocks:
+            compute(study, block.cells(wanted))
+
+    def swept() -> None:
+        for _, index, values in fan_out(workers, study, blocks, wanted):
+            checkpoints.save(Path("results.nc"), index, values)
+
+    with clusters.local(1) as workers:
+        show("a task", (fastest(swept, 2) - fastest(computed, 2)) / len(blocks) * 1e3, "ms")
 
 
 def own_data() -> None:
@@ -240,7 +259,9 @@ def own_data() -> None:
     show("a one-cell sweep of 50,000 rows", sweep("own.toml", repeats=2).seconds, "s")
 
 
-SECTIONS = {f.__name__: f for f in (start_up, cells, lone, long, workers, full, million, own_data)}
+SECTIONS = {
+    f.__name__: f for f in (start_up, cells, lone, long, workers, full, million, tasks, own_data)
+}
 
 
 def main() -> None:
