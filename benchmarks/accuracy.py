@@ -13,7 +13,7 @@ from distributed import Client
 import simulate
 from simulate.study.read import read_study
 from simulate.sweep import clusters
-from tests.method.measures import published_differences, scaled_normalisers
+from tests.core.measures import published_differences, scaled_normalisers
 
 
 def published(client: Client, path: Path) -> None:
@@ -73,7 +73,7 @@ def main() -> None:
     parser.add_argument(
         "--published",
         type=Path,
-        default=Path(__file__).parents[1] / "tests/method/published_seed_102.csv",
+        default=Path(__file__).parents[1] / "tests/core/published_seed_102.csv",
         help="the study's single runs (default: the tests' sample)",
     )
     arguments = parser.parse_args()

@@ -17,7 +17,7 @@ import simulate
 from simulate.study.parameters import PARAMETERS
 from simulate.study.read import read_study
 from simulate.sweep import clusters, plan
-from tests.sweep.studies import assert_same, computed, saved, short, start
+from tests.studies import assert_same, computed, saved, short, start
 
 
 def test_a_run_prints_the_matrix_and_leaves_only_its_file(gmpp):

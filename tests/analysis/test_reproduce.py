@@ -11,7 +11,7 @@ import pytest
 from analysis.reproduction.folder import FILES, claim
 from simulate.cli import main
 
-REFERENCE = Path(__file__).parent / "analysis_tests" / "reference_means.csv"
+REFERENCE = Path(__file__).parent / "reference_means.csv"
 
 
 @pytest.fixture(scope="module")

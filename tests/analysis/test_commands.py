@@ -6,7 +6,7 @@ from matplotlib.image import imread
 
 import analysis
 from simulate.cli import main
-from tests.analysis_tests import made_up
+from tests.analysis import made_up
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@ import matplotlib
 import matplotlib.pyplot as plt
 import pytest
 
-from tests.analysis_tests import made_up
+from tests.analysis import made_up
 
 matplotlib.use("agg")
 

@@ -10,8 +10,8 @@ from statsmodels.stats.weightstats import DescrStatsW
 
 import analysis
 from analysis import AnalysisError
-from tests.analysis_tests import made_up
-from tests.analysis_tests.made_up import ONE_CELL, SMALL, along
+from tests.analysis import made_up
+from tests.analysis.made_up import ONE_CELL, SMALL, along
 
 FOUR_SEEDS = SMALL | {"window": [10], "seed": [1, 2, 3, 4]}
 

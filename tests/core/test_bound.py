@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from simulate.study.read import read_study
-from tests.method import cells
-from tests.method.cells import SHORT
-from tests.method.comparison import computed
-from tests.method.measures import scaled_normalisers
+from tests.core import cells
+from tests.core.cells import SHORT
+from tests.core.comparison import computed
+from tests.core.measures import scaled_normalisers
 
 mixable = cells.synthetic(
     rule=st.sampled_from(["vovk", "mean"]), rate=st.sampled_from([1, 0.1]), pool=st.just(0)

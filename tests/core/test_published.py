@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import simulate
-from tests.method.measures import published_differences
+from tests.core.measures import published_differences
 
 
 def test_published_runs_are_matched_to_the_cent(client):

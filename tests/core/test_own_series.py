@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 import simulate
 from tests import naive
-from tests.method import cells
-from tests.method.comparison import assert_agrees, computed, data_table
+from tests.core import cells
+from tests.core.comparison import assert_agrees, computed, data_table
 from tests.naive import metrics
 
 QUIRKS = ["gaps", "collinear", "late feature", "binary feature", "flat start", "outlier"]

@@ -7,9 +7,9 @@ from hypothesis import given
 
 import simulate
 from tests import naive
-from tests.method import cells
-from tests.method.cells import SHORT
-from tests.method.comparison import assert_agrees, computed
+from tests.core import cells
+from tests.core.cells import SHORT
+from tests.core.comparison import assert_agrees, computed
 
 TINY = {"length": 1, "generators": 1, "min_segment": 1, "max_segment": 1, "window": 1}
 UNMIXED = {"rule": "mean", "rate": 1024, "alpha": "0"}

@@ -9,7 +9,7 @@ import pytest
 
 import analysis
 from analysis import AnalysisError
-from tests.analysis_tests import made_up
+from tests.analysis import made_up
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 

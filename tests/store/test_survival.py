@@ -10,7 +10,7 @@ import pytest
 import xarray as xr
 
 import simulate
-from tests.sweep.studies import (
+from tests.studies import (
     LONGER,
     assert_same,
     computed,

@@ -6,7 +6,7 @@ import pytest
 
 import analysis
 from analysis import AnalysisError, plot
-from tests.analysis_tests import made_up
+from tests.analysis import made_up
 
 LONG = [f"1/((i+{k})*ln(i+{k})*ln(ln(i+{k}))^2)/2.3533/(1+exp(-i/1000))" for k in range(9)]
 CROWDED = made_up.SMALL | {"weight": made_up.AWKWARD + LONG, "alpha": LONG[:3], "window": [10]}

@@ -12,7 +12,7 @@ import analysis
 import simulate
 from simulate.store import layout, slabs
 from simulate.sweep import api
-from tests.sweep.studies import SHORT, assert_same, computed, saved, short
+from tests.studies import SHORT, assert_same, computed, saved, short
 
 BASE = {"noise": [1, 2], "scheme": ["start", "uniform_past"], "seed": [1, 2, 3]}
 STORED = Path(__file__).parents[1] / "stored"
