@@ -10,7 +10,7 @@ import xarray as xr
 
 from analysis.errors import AnalysisError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 PENDING, OK, FAILED = 0, 1, 2
 
 Source = xr.Dataset | str | os.PathLike[str]

@@ -21,7 +21,7 @@ def test_load_gives_what_was_saved(path, results):
         (lambda path, _: path.mkdir(), "cannot be read as a gmpp result"),
         (lambda path, _: xr.Dataset({"status": 1}).to_netcdf(path), "not a gmpp result"),
         (lambda path, made: made.drop_vars("status").to_netcdf(path), "not a gmpp result"),
-        (lambda path, made: made.assign_attrs(format_version=2).to_netcdf(path), "Upgrade"),
+        (lambda path, made: made.assign_attrs(format_version=3).to_netcdf(path), "Upgrade"),
     ],
 )
 def test_what_is_not_a_result_is_refused(make, message, results, tmp_path):
