@@ -6,6 +6,7 @@ channels:
 dependencies:
   - python>=3.11
   - cachetools>=5.3
+  - cloudpickle>=3
   - cryptography>=42
   - dask-core>=2025.1
   - dask-jobqueue>=0.9
