@@ -1,14 +1,15 @@
 """Choose the features, and catch those that give the target away.
 
-Both tests on a column's values give the same answer in any units and with any offset.
+The tests on a column's values give the same answer in any units and with any offset.
 """
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 
-from simulate.data.numbers import holds_numbers, read_numbers
+from simulate.data.numbers import holds_numbers, read_numbers, read_values
 from simulate.data.table import MAX_FEATURES, Table
 from simulate.errors import InputError
 
@@ -16,24 +17,30 @@ _ROUND_OFF = 64 * np.finfo(np.float64).eps
 _EXACT = 1e-6  # of a column's spread; values that were once single precision are within it
 _SPARE_ROWS = 6  # any n features fit n + 1 rows exactly, so a fit means something only beyond that
 _SAMPLE_ROWS = 20_000
+_ALL_BUT = 0.01  # of the target's change from row to row
 
 
-def named_features(table: Table, names: Sequence[str], target: int) -> dict[int, np.ndarray]:
-    """Read the features that the user named, by column."""
-    _check_count(table, len(names))
-    features = {}
+def named_columns(
+    table: Table, names: Sequence[str], target: int, role: str
+) -> dict[int, np.ndarray]:
+    """Read the columns that the user named as a `feature` or an `expert`."""
+    if role == "feature":
+        _check_count(table, len(names))
+    columns = {}
     for name in names:
-        column = table.find(name, "feature")
-        if column == target or column in features:
-            role = "the target" if column == target else "a feature"
+        column = table.find(name, role)
+        if column == target or column in columns:
+            taken = "the target" if column == target else f"among the {role}s"
             raise InputError(
-                f"{table.names[column]!r} is already {role}. Take {name!r} out of the features."
+                f"{table.names[column]!r} is already {taken}. Take {name!r} out of the {role}s."
             )
-        features[column] = read_numbers(table, column)
-    return features
+        columns[column] = read_values(table, column)
+    return columns
 
 
-def default_features(table: Table, taken: set[int], order: np.ndarray) -> dict[int, np.ndarray]:
+def default_features(
+    table: Table, taken: set[int | None], order: np.ndarray
+) -> dict[int, np.ndarray]:
     """Read every column of numbers that is not `taken` and does not just count the rows."""
     features = {}
     left_out = defaultdict(list)
@@ -46,10 +53,12 @@ def default_features(table: Table, taken: set[int], order: np.ndarray) -> dict[i
         values = read_numbers(table, column)
         # pandas and R save their row labels first and with no name.
         is_label = column == 0 and name in ("column 1", "Unnamed: 0")
-        if is_label or _counts_rows(values) or _counts_rows(values[order]):
+        groups = table.groups
+        if is_label or _counts_rows(values, groups) or _counts_rows(values[order], groups[order]):
             left_out["row numbers"].append(name)
             continue
-        features[table.find(name, "feature")] = values  # which refuses a name that repeats
+        table.find(name, "feature")  # which refuses a name that repeats
+        features[column] = read_values(table, column)
         _check_count(table, len(features))
     for reason, names in left_out.items():
         table.notes.append(f"Left out as {reason}: {', '.join(map(repr, names))}.")
@@ -71,6 +80,41 @@ def check_no_giveaway(
         )
 
 
+def revealing(signals: np.ndarray, responses: np.ndarray) -> list[int]:
+    """List the fewest features that all but determine the target in nine rows of ten, if any.
+
+    What they leave is measured against the target's change from row to row. Against its spread,
+    any two series with a trend would seem to determine each other.
+    """
+    changes = np.abs(np.diff(responses[~np.isnan(responses)]))
+    usable = np.flatnonzero(np.isnan(signals).mean(axis=0) < 0.5)
+    data = np.column_stack([signals[:, usable], responses])
+    data = data[~np.isnan(data).any(axis=1)]
+    data = data[:: 1 + len(data) // _SAMPLE_ROWS]
+    if not len(usable) or len(data) < 2 * (len(usable) + _SPARE_ROWS):
+        return []
+    data = data - np.median(data, axis=0)
+    sizes = np.abs(data).mean(axis=0)
+    data /= np.where(sizes > 0, sizes, 1)
+    allowed = _ALL_BUT * np.quantile(changes, 0.9) / (sizes[-1] or 1)
+
+    def fit(columns: np.ndarray) -> tuple[np.ndarray, bool]:
+        x, y = np.column_stack([data[:, columns], np.ones(len(data))]), data[:, -1]
+        misses = np.zeros(len(y))
+        for _ in range(3):  # each time without the rows that fitted worst
+            rows = misses <= np.quantile(misses, 0.9)
+            slopes = np.linalg.lstsq(x[rows], y[rows], rcond=1e-10)[0]
+            misses = np.abs(y - x @ slopes)
+        return slopes[:-1], bool(np.quantile(misses, 0.9) < allowed)
+
+    slopes, determined = fit(np.arange(len(usable)))
+    if not determined:
+        return []
+    ranked = np.argsort(-np.abs(slopes))
+    count = bisect_left(range(len(ranked)), True, key=lambda n: fit(ranked[:n])[1])
+    return sorted(usable[ranked[:count]].tolist())
+
+
 def _check_count(table: Table, count: int) -> None:
     if count > MAX_FEATURES:
         raise InputError(
@@ -79,12 +123,12 @@ def _check_count(table: Table, count: int) -> None:
         )
 
 
-def _counts_rows(values: np.ndarray) -> bool:
-    """Tell whether a column moves by the same step, other than zero, in every row."""
+def _counts_rows(values: np.ndarray, groups: np.ndarray) -> bool:
+    """Tell whether a column moves by the same step, other than zero, in every row of a series."""
     rows = np.flatnonzero(~np.isnan(values))
-    if len(rows) < max(3, len(values) / 2):
+    steps = (np.diff(values[rows]) / np.diff(rows))[np.diff(groups[rows]) == 0]
+    if len(steps) < 2 or len(rows) < len(values) / 2:
         return False
-    steps = np.diff(values[rows]) / np.diff(rows)
     step = np.median(steps)
     tolerance = _EXACT * abs(step) + _ROUND_OFF * np.abs(values[rows]).max()
     return bool(np.abs(steps - step).max() <= tolerance < abs(step))

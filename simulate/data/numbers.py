@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from simulate.data.codes import suspected_code
 from simulate.data.table import BOOLEANS, Table
 
 
@@ -38,6 +39,24 @@ def read_numbers(table: Table, column: int) -> np.ndarray:
     if (infinite := np.isinf(values)).any():
         row = cells.index[infinite.argmax()]
         raise table.error(column, row, "is not finite. Correct it, or leave the cell empty.")
+    return values
+
+
+def read_values(table: Table, column: int) -> np.ndarray:
+    """Read a column of measurements, in which a code may stand for a missing value."""
+    values = read_numbers(table, column)
+    if table.codes.numbers:
+        kind = np.float32 if table.cells[column].dtype == np.float32 else np.float64
+        values = np.where(np.isin(values, np.array(table.codes.numbers, kind)), np.nan, values)
+    if not table.codes.settled and (code := suspected_code(values)) is not None:
+        rows = table.cells.index[values == code]
+        raise table.error(
+            column,
+            rows[0],
+            f"comes {len(rows):,} times, far outside the other values, so it may be a code for a "
+            f"missing one. If so, add --missing {code:.15g} (missing = {code:.15g} in a study or "
+            'in Python). If it is a true value, add --missing none (missing = "none").',
+        )
     return values
 
 

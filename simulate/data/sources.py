@@ -8,7 +8,7 @@ import zipfile
 import zlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 import pyarrow as pa
@@ -16,9 +16,36 @@ import pyarrow.parquet as pq
 
 from simulate.data.layout import HEAD_ROWS, text_table
 from simulate.data.table import MAX_BYTES, MAX_COLUMNS, MAX_ROWS, Table, check_limit, column_names
-from simulate.errors import InputError
+from simulate.errors import InputError, suggestion
+
+#: A path that starts with this names one of the data sets that statsmodels ships.
+SHIPPED = "statsmodels:"
+
+Source: TypeAlias = str | Path | pd.DataFrame | pd.Series
 
 _UNREADABLE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException)
+
+
+def open_table(source: Source, target: str) -> tuple[Table, str | None]:
+    """Return the table of any source and, for a file, its SHA-256."""
+    if isinstance(source, pd.Series):
+        source = source.to_frame(target)
+    if isinstance(source, pd.DataFrame):
+        return frame_table(source), None
+    if not isinstance(source, str | Path):
+        raise InputError(f"the data must be a path or a DataFrame, not {type(source).__name__}.")
+    if str(source).startswith(SHIPPED):
+        return frame_table(_shipped(str(source).removeprefix(SHIPPED)), str(source)), None
+    return file_table(Path(source).expanduser(), target)
+
+
+def _shipped(name: str) -> pd.DataFrame:
+    from statsmodels import datasets
+
+    known = [key for key, module in vars(datasets).items() if hasattr(module, "load_pandas")]
+    if name not in known:
+        raise InputError(f"statsmodels ships no data set {name!r}. {suggestion(name, known)}")
+    return getattr(datasets, name).load_pandas().data
 
 
 def file_table(path: Path, target: str) -> tuple[Table, str]:

@@ -4,8 +4,10 @@ import re
 import unicodedata
 from dataclasses import dataclass, field
 
+import numpy as np
 import pandas as pd
 
+from simulate.data.codes import Codes
 from simulate.errors import InputError, suggestion
 
 MAX_ROWS = 2_000_000
@@ -29,6 +31,20 @@ class Table:
     separator: str | None = None  # None unless the table was a text file
     index_is_time: bool = False  # a DataFrame's index, now the first column, held times
     notes: list[str] = field(default_factory=list)  # each stage adds what the user should know
+    codes: Codes = field(default_factory=Codes)
+    by: np.ndarray | None = None  # in a long table, the number of the series that each row is of
+
+    @property
+    def groups(self) -> np.ndarray:
+        """The number of each row's series, which is 0 unless the table holds many."""
+        return np.zeros(len(self.cells), int) if self.by is None else self.by
+
+    def repeats(self, values: pd.Series) -> pd.Series:
+        """Tell which of some rows' values have come before in the same series."""
+        if self.by is None:
+            return values.duplicated()
+        groups = pd.Series(self.by, self.cells.index)[values.index]
+        return pd.concat([groups, values], axis=1).duplicated()
 
     def place(self, row: int) -> str:
         """Say where a row is, in the user's terms."""
@@ -48,7 +64,7 @@ class Table:
         if not isinstance(cells.dtype, pd.StringDtype):
             cells = cells.map(str)
         cells = cells.astype(TEXT).str.strip()
-        return cells[~cells.str.lower().isin(MISSING)]
+        return cells[~cells.str.lower().isin(MISSING.union(self.codes.words))]
 
     def sample(self, column: int) -> pd.Series:
         """Return enough of a column's text, evenly spread, to tell what kind of column it is."""

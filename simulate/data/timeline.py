@@ -14,12 +14,12 @@ from simulate.errors import InputError
 
 # Numbers are a time only under a name that says so. The last kind of name can also mean a
 # duration or a weekday, so there the numbers must run one way as well.
-_TIME_NAMES = {"date", "datetime", "timestamp", "epoch", "unixtime", "yearmonth"}
+_TIME_NAMES = {"date", "datetime", "timestamp", "epoch", "unixtime", "yearmonth", "ds"}
 _YEAR_NAMES = {"year", "yr"}
 _STEP_NAMES = {"time", "t", "step", "period", "day", "week", "month", "quarter"}
 _CALENDAR = ("month", "day", "hour", "minute")
 
-_CLOCK = r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: [AaPp][Mm])?"
+_CLOCK = r"(?:\d\d?:\d\d(?::\d\d(?:\.\d+)?)?|[0-2]?\d\.[0-5]\d\.[0-5]\d)(?: [AaPp][Mm])?"
 _AS_THEY_STAND = "give the time as 'none' to take the rows as they stand"
 
 
@@ -29,20 +29,16 @@ class Timeline:
 
     columns: tuple[int, ...]  # the time, then any that complete it, such as a time of day
     times: pd.Index
-
-    @property
-    def order(self) -> np.ndarray:
-        """The rows' positions, oldest first."""
-        return self.times.argsort()
+    order: np.ndarray  # the rows' positions, series by series and oldest first
 
 
-def find_timeline(table: Table, time: str | None, target: int) -> Timeline | None:
+def find_timeline(table: Table, time: str | None, target: int, by: int | None) -> Timeline | None:
     """Read the time that the user named, or else look for one.
 
     `time` is a column, perhaps followed by `:day-first` or the like, or `none`.
     """
     if time is None:
-        return _read(table, 0) if table.index_is_time else _search(table, target)
+        return _read(table, 0) if table.index_is_time else _search(table, {target, by})
     if plain(time) == "none" and not table.matches(time):
         return None
     name, _, order = time.rpartition(":")
@@ -54,9 +50,11 @@ def find_timeline(table: Table, time: str | None, target: int) -> Timeline | Non
     return _read(table, column, order or None)
 
 
-def _search(table: Table, target: int) -> Timeline | None:
-    columns = [column for column in table.cells if column != target]
+def _search(table: Table, taken: set[int | None]) -> Timeline | None:
+    columns = [column for column in table.cells if column not in taken]
     dates = [column for column in columns if holds_dates(table, column)]
+    # 18.10.00 can be a date or a time of day. Beside a plainer date, it is the time of day.
+    dates = [column for column in dates if not _holds_clocks(table, column)] or dates
     dates.sort(key=lambda column: table.cells[column].nunique() == 1)  # a date of export goes last
     candidates = dates or [column for column in columns if _named_as_time(table, column)]
     if not candidates:
@@ -80,12 +78,14 @@ def _named_as_time(table: Table, column: int) -> bool:
         return len(table.text(column)) > 0
     if name not in _YEAR_NAMES | _STEP_NAMES or not holds_numbers(table, column):
         return False
-    values = pd.Series(read_numbers(table, column)).dropna()
-    steps = values.diff().dropna()
+    values = pd.Series(read_numbers(table, column), table.cells.index)
+    known = values.notna()
+    values, groups = values[known], table.groups[known]
+    steps = values.groupby(groups).diff().dropna()
     if name in _YEAR_NAMES and values.between(1000, 2999).all():
         # Years that repeat, never fall and have nothing to complete them are just a feature.
-        in_order = values.is_monotonic_increasing
-        return values.is_unique or not in_order or bool(_calendar_columns(table))
+        unique, in_order = not table.repeats(values).any(), (steps >= 0).all()
+        return unique or not in_order or bool(_calendar_columns(table))
     return bool((steps > 0).all() or (steps < 0).all())
 
 
@@ -100,12 +100,14 @@ def _read(table: Table, column: int, order: str | None = None) -> Timeline:
     if times.hasnans:
         problem = f"is not a time. Fill it in, delete the row, or {_AS_THEY_STAND}."
         raise table.error(column, times.isna().idxmax(), problem)
-    if not times.is_unique:
-        row = times.duplicated().idxmax()
-        first = table.place((times == times[row]).idxmax())
+    if (repeats := table.repeats(times)).any():
+        row, group = repeats.idxmax(), table.groups[repeats.argmax()]
+        first = table.place(((times == times[row]) & (table.groups == group)).idxmax())
         problem = f"repeats the time of {first}. Keep one row for each time, or {_AS_THEY_STAND}."
         raise table.error(column, row, problem)
-    return Timeline((column, *finer), pd.Index(times, name=table.names[column]))
+    index = pd.Index(times, name=table.names[column])
+    rows = index.argsort()
+    return Timeline((column, *finer), index, rows[table.groups[rows].argsort(kind="stable")])
 
 
 def _from_numbers(table: Table, column: int) -> tuple[pd.Series, list[int]]:
@@ -114,7 +116,8 @@ def _from_numbers(table: Table, column: int) -> tuple[pd.Series, list[int]]:
     if not ((times % 1 == 0) & (times.abs() < 2**53)).all():
         return times, []
     finer = _calendar_columns(table)
-    if times.is_unique or not finer or plain(table.names[column]) not in _YEAR_NAMES:
+    is_year = plain(table.names[column]) in _YEAR_NAMES
+    if not (finer and is_year and table.repeats(times).any()):
         return times.astype(np.int64), []
     fields = pd.DataFrame({"year": times, "month": 1, "day": 1})
     for name, other in finer.items():
@@ -142,11 +145,14 @@ def _calendar_columns(table: Table) -> dict[str, int]:
 def _from_text(table: Table, column: int, order: str | None) -> tuple[pd.Series, list[int]]:
     """Read dates. Where they repeat, the one column of times of day completes them."""
     text = table.text(column)
-    clocks = [] if text.is_unique else [c for c in table.cells if _holds_clocks(table, c)]
+    repeated = table.repeats(text).any()
+    clocks = [c for c in table.cells if repeated and c != column and _holds_clocks(table, c)]
     finer = clocks if len(clocks) == 1 else []
     if finer:
         text = (text + " " + table.text(finer[0])).dropna()
-    return read_dates(table, column, text, order).reindex(table.cells.index), finer
+    # A long table has each date many times over.
+    times = read_dates(table, column, text.drop_duplicates(), order).iloc[pd.factorize(text)[0]]
+    return times.set_axis(text.index).reindex(table.cells.index), finer
 
 
 def _holds_clocks(table: Table, column: int) -> bool:

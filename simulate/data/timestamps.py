@@ -53,6 +53,8 @@ def read_dates(table: Table, column: int, text: pd.Series, order: str | None) ->
     Times with zones come back in UTC.
     """
     text = text.str.upper().str.replace(r" ?(?:UTC|GMT)$", "Z", regex=True)
+    text = text.str.replace(r"([ T]\d\d?)\.(\d\d)\.(\d\d)( [AP]M)?$", r"\1:\2:\3\4", regex=True)
+    text = text.str.replace(r"(\d{4}.*[ T]\d\d?)\.(\d\d)$", r"\1:\2", regex=True)
     times = _read_iso(text)
     if times.hasnans:
         times = _read_other(table, column, _tidy(text), order)

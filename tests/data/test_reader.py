@@ -207,7 +207,7 @@ def test_names(read):
         ("speed", None, "could be any of"),
         ("doll", None, "no column 'doll'"),
         ("price", ["dollars"], "already the target"),
-        ("price", ["wind", "Wind Speed"], "already a feature"),
+        ("price", ["wind", "Wind Speed"], "already among the features"),
     ]:
         with pytest.raises(InputError, match=message):
             read(text, target, features=features)
