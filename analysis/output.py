@@ -1,44 +1,181 @@
-"""Write a figure or a report in one piece, and never over a result."""
+"""The one check of an output's name, and the one way to replace a file.
+
+Both packages write through this module. It imports nothing heavy, since `gmpp --help` loads it.
+"""
 
 import os
+import secrets
+import shutil
+import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING, Literal
 
 from analysis.errors import AnalysisError
 
+if TYPE_CHECKING:
+    import pandas as pd
 
-def destination(path: str | os.PathLike[str], source: str | os.PathLike[str] | None) -> Path:
-    """Check, before any work, that `path` may be written from the result file `source`."""
+Name = str | os.PathLike[str]
+Kind = Literal["result", "study", "data file", "document", "figure", "program"]
+
+_PARQUET = (".parquet", ".pq")
+_SUFFIXES: dict[Kind, tuple[str, ...]] = {
+    "result": (".nc",),
+    "study": (".toml",),
+    "data file": (".csv", ".tsv", ".gz", ".bz2", ".xz", ".zip", *_PARQUET),
+    "document": (".tex", ".md", ".html", ".htm"),
+    "figure": (".png", ".svg", ".pdf"),
+    "program": (".py", ".ipynb", ".sh", ".sbatch"),
+}
+#: Names of data files that promise a format which `write_frame` does not write.
+_UNWRITTEN = (".xlsx", ".xls", ".ods", ".json", ".feather", ".arrow", ".pkl", ".h5", ".zst")
+
+
+class OutputError(AnalysisError):
+    """An output cannot be written."""
+
+    def __init__(self, path: Name, cause: str) -> None:
+        super().__init__(f"Cannot write {path}: {cause}.")
+        self.cause = cause
+
+
+def destination(path: Name, *inputs: Name | None, kind: Kind | None = None) -> Path:
+    """Check, before any work, that a file of this kind may be written, and return where it lies.
+
+    It may replace neither one of the `inputs` nor a file of another kind. A link stays a link.
+    """
+    kind = kind or ("data file" if str(path).endswith(".csv") else "figure")
     try:
-        target = Path(path).expanduser().resolve()
-        if target.suffix == ".nc" or (source and target == Path(source).expanduser().resolve()):
-            problem = "that is the name of a result file"
-        elif target.exists() and not target.is_file():
-            problem = "it is not a regular file"
-        elif not target.parent.is_dir():
-            problem = f"there is no folder {target.parent}"
-        else:
-            return target
-    except OSError as error:
-        problem = str(error.strerror)
-    raise AnalysisError(f"Cannot write {path}: {problem}.")
-
-
-def page_destination(path: str | os.PathLike[str], source: str | os.PathLike[str] | None) -> Path:
-    """Like `destination`, for a page. Its suffix keeps it from replacing a study or a data file."""
-    target = destination(path, source)
-    if target.suffix.lower() not in (".html", ".htm"):
-        raise AnalysisError(f"Cannot write {path}: a report's name must end in .html.")
+        target = Path(os.path.realpath(Path(path).expanduser()))
+        cause = _obstacle(target, kind, [Path(name).expanduser() for name in inputs if name])
+    except (OSError, ValueError) as error:
+        cause = str(getattr(error, "strerror", error)).lower()
+    if cause:
+        raise OutputError(path, cause)
     return target
 
 
-def write(path: Path, content: bytes) -> None:
-    """Replace `path` only once all of the content is on disk."""
-    draft = path.with_name(f".gmpp-{os.getpid()}.tmp")
+def _obstacle(target: Path, kind: Kind, inputs: list[Path]) -> str | None:
+    with suppress(FileNotFoundError, NotADirectoryError):
+        target.stat()  # which raises for a name that is too long, or a closed folder
+    exists, suffix = target.exists(), target.suffix.lower()
+    if exists and not target.is_file():
+        return (
+            "it is a folder, not a regular file" if target.is_dir() else "it is not a regular file"
+        )
+    if not target.parent.is_dir():
+        return f"there is no folder {target.parent}"
+    found = _kind_of(target) if exists else None
+    if kind != "result" and (suffix == ".nc" or found == "result"):
+        return "that is the name of a result file"
+    for other in inputs:
+        # Another spelling may be the same file, where the file system ignores letter case.
+        same = exists and os.access(other, os.F_OK) and target.samefile(other)
+        if same or target == Path(os.path.realpath(other)):
+            return "it is an input, or another output"
+    if found not in (None, kind):
+        return f"it is a {found}, and would be replaced by a {kind}"
+    if kind == "data file" and suffix in _UNWRITTEN:
+        return f"gmpp does not write {suffix} files. Choose .csv, .tsv, .csv.gz or .parquet"
+    if not os.access(target.parent, os.W_OK):
+        return f"the folder {target.parent} is read-only"
+    if exists and not (os.access(target, os.W_OK) and target.stat().st_mode & 0o222):
+        return "it is read-only"
+    return None
+
+
+def _kind_of(path: Path) -> Kind | None:
+    """A result or a study may have any name, so those are known by what they hold."""
+    with path.open("rb") as file:
+        start = file.read(1 << 20)
+    if start.startswith((b"\x89HDF", b"CDF\x01", b"CDF\x02")):
+        return "result"
+    with suppress(ValueError, RecursionError):
+        if tomllib.loads(start.decode("utf-8-sig")).keys() & {"grid", "fixed", "data"}:
+            return "study"
+    return next((kind for kind, ends in _SUFFIXES.items() if path.suffix.lower() in ends), None)
+
+
+def page_destination(path: Name, source: Name | None) -> Path:
+    """Like `destination`, for a report made from the result file `source`."""
+    rule = "a report's name must end in .html"
+    is_page = Path(path).suffix.lower() in (".html", ".htm")
     try:
-        try:
-            draft.write_bytes(content)
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        target = destination(path, source, kind="document")
+    except OutputError as error:
+        raise OutputError(path, error.cause if is_page else f"{error.cause}; {rule}") from None
+    if not is_page:
+        raise OutputError(path, rule)
+    return target
+
+
+@contextmanager
+def replacing(path: Path, draft: Path | None = None, durable: bool = True) -> Iterator[Path]:
+    """Yield a draft to fill, which then takes the place and the permissions of `path`.
+
+    After an error `path` is as it was. A `durable` file is on the disk before it is renamed.
+    """
+    draft = draft or path.with_name(f".gmpp-{secrets.token_hex(6)}.draft")
+    try:
+        draft.touch()
+        with suppress(FileNotFoundError):  # so that a private file is never readable, even briefly
+            draft.chmod(path.stat().st_mode & 0o777 | 0o600)
+        yield draft
+        if durable:
+            with draft.open("rb+") as file:
+                os.fsync(file.fileno())
+        with suppress(FileNotFoundError):
+            shutil.copymode(path, draft)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[Path]:
+    """Like `replacing`, with the system's errors as one message."""
+    try:
+        with replacing(path) as draft:
+            yield draft
     except OSError as error:
-        raise AnalysisError(f"Cannot write {path}: {error.strerror}.") from None
+        raise OutputError(path, error.strerror or str(error)) from None
+
+
+def write(path: Path, content: bytes) -> None:
+    """Replace `path`, which `destination` returned, once all of the content is on disk."""
+    with writing(path) as draft:
+        draft.write_bytes(content)
+
+
+def write_frame(path: Path, frame: "pd.DataFrame") -> None:
+    """Write a frame's columns as the name says: Parquet, or CSV or TSV, compressed or not.
+
+    In CSV and TSV, headings and text are kept from running as a spreadsheet's formulas.
+    """
+    suffixes = [suffix.lower() for suffix in path.suffixes[-2:]] or [""]
+    with writing(path) as draft:
+        if suffixes[-1] in _PARQUET:
+            frame.to_parquet(draft, index=False)
+            return
+        compression = {
+            ".gz": {"method": "gzip", "compresslevel": 1},
+            ".bz2": {"method": "bz2"},
+            ".xz": {"method": "xz", "preset": 1},
+            ".zip": {"method": "zip", "archive_name": path.stem},
+        }.get(suffixes[-1])
+        separator = "\t" if ".tsv" in suffixes else ","
+        with draft.open("wb") as file:
+            _as_text(frame).to_csv(file, sep=separator, index=False, compression=compression)
+
+
+def _as_text(frame: "pd.DataFrame") -> "pd.DataFrame":
+    from analysis.formats import spreadsheet_safe
+
+    safe = frame.rename(columns=spreadsheet_safe)
+    for k, dtype in enumerate(frame.dtypes):
+        if dtype.kind == "O":
+            labels = frame.iloc[:, k].astype("category")
+            safe.isetitem(k, labels.map(spreadsheet_safe, na_action="ignore"))
+    return safe

@@ -9,6 +9,8 @@ from pathlib import Path
 
 import xarray as xr
 
+STORED = Path(__file__).parent / "stored"
+
 SHORT = {"length": 60, "generators": 2, "min_segment": 10, "max_segment": 25, "dimension": 3}
 
 #: About 3 s of work, in about 20 blocks.
