@@ -137,8 +137,8 @@ def test_workers_that_die_in_every_block_end_the_run(sweep, configure):
 def test_jobs_that_hang_before_their_worker_starts_end_the_run(sweep, configure):
     configure(job_script_prologue=["sleep 600"], death_timeout=1)
     impatient = (
-        "import sys, simulate.cli, simulate.sweep.slurm.fleet as fleet\n"
-        "fleet.STALL = 0\n"
+        "import sys, simulate.cli, simulate.sweep.slurm.jobs as jobs\n"
+        "jobs.STALL = 0\n"
         "sys.exit(simulate.cli.main())"
     )
     command = [sys.executable, "-c", impatient, "run", "--slurm", "--jobs", "1"]

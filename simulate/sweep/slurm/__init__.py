@@ -1,82 +1,20 @@
-"""Running blocks on Dask workers that are SLURM jobs.
+"""Running sweeps on SLURM.
 
-settings   the site's configuration becomes a scheduler and dask-jobqueue's worker jobs
+launch     starts a scheduler here, whose workers are SLURM jobs
+settings   the site's configuration becomes that scheduler and dask-jobqueue's worker jobs
+jobs       keeps enough worker jobs alive, and notices when that is in vain
+files      the key, script and logs that worker jobs share with the driver
 commands   what SLURM is asked and told
-files      the key, script and logs that the jobs share with the driver
-fleet      keeps enough jobs alive, and notices when that is in vain
+batch      supervises a run that is itself a job, and requeues it while it makes progress
+attempt    what such a run tells its supervisor
 """
 
-import logging
-import shlex
-import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
-
-import dask
-from distributed import Client, Scheduler, Security, SpecCluster
-
-from simulate.errors import InputError
-from simulate.sweep.clusters import NO_HTTP, QUIET, Workers
-from simulate.sweep.slurm import commands, files
-from simulate.sweep.slurm.fleet import Fleet
-from simulate.sweep.slurm.settings import Settings, read_settings
-
-log = logging.getLogger("gmpp")
+from typing import Any
 
 
-def preview(output: Path, jobs: int | None) -> str:
-    """Return the script of a worker job. Nothing is written or submitted."""
-    settings = read_settings(output, jobs)
-    job = settings.job("tls://SCHEDULER", "worker0")
-    sbatch = shlex.join(settings.sbatch("worker0"))
-    return (
-        f"Worker jobs: up to {settings.jobs}, each submitted with\n{sbatch}\n\n{job.job_script()}"
-    )
+def __getattr__(name: str) -> Any:
+    if name not in ("preview", "workers"):
+        raise AttributeError(name)
+    from simulate.sweep.slurm import launch
 
-
-@contextmanager
-def workers(output: Path, jobs: int | None) -> Iterator[Workers]:
-    """Start a scheduler here, behind TLS. Its worker jobs are cancelled however the run ends."""
-    settings, security = read_settings(output, jobs), Security.temporary()
-    if not shutil.which("sbatch"):
-        raise InputError("--slurm needs SLURM's sbatch, which is not on PATH.")
-    with (
-        dask.config.set(NO_HTTP | QUIET),
-        _scheduler(settings, security) as cluster,
-        Client(cluster, set_as_default=False) as client,
-        commands.watchdog(settings.name, settings.key),
-    ):
-        log.info(
-            f"Scheduler at {cluster.scheduler_address}. Worker jobs are named {settings.name}, "
-            f"and log to {settings.logs}"
-        )
-        fleet, failed = Fleet(settings, cluster), False
-        try:
-            yield Workers(client, fleet.watch, demand=settings.jobs * settings.cores)
-        except Exception:  # which an interrupt is not
-            failed = True
-            raise
-        finally:
-            try:
-                fleet.cancel()
-            finally:
-                files.clear(settings, keep_logs=failed or fleet.tally.erred > 0)
-
-
-def _scheduler(settings: Settings, security: Security) -> SpecCluster:
-    options = settings.scheduler | {"security": security}
-    try:
-        return SpecCluster(
-            scheduler={"cls": Scheduler, "options": options},
-            security=security,
-            silence_logs=logging.CRITICAL,
-        )
-    except RuntimeError as error:
-        cause: BaseException = error
-        while cause.__cause__:
-            cause = cause.__cause__
-        raise InputError(
-            f"cannot start the Dask scheduler: {cause}. Check interface and scheduler-options "
-            "under jobqueue.slurm in Dask's configuration."
-        ) from None
+    return getattr(launch, name)

@@ -1,5 +1,6 @@
 """The files that worker jobs share with the driver: a key, a copy of their script, and logs."""
 
+import errno
 import os
 import re
 from contextlib import suppress
@@ -17,27 +18,35 @@ _ROUTINE = re.compile(r" - INFO - |^\s|^$")
 def prepare(settings: Settings, security: Security, script: str) -> None:
     """Write what a job needs. Each job does, since another run may have cleared the folder."""
     tls = security.get_tls_config_for_role("worker")
-    try:
-        for folder in (settings.folder, settings.logs, settings.key.parent):
-            folder.mkdir(parents=True, exist_ok=True)
-        settings.script.write_text(script)
-        with (
-            suppress(FileExistsError),
-            open(settings.key, "x", opener=lambda path, flags: os.open(path, flags, 0o600)) as file,
-        ):
-            file.write(tls["key"] + tls["cert"])
-    except OSError as error:
-        raise RunError(
-            f"cannot write {error.filename} for the workers: {error.strerror}."
-        ) from None
+    for tries_left in reversed(range(3)):
+        try:
+            return _write(settings, script, tls["key"] + tls["cert"])
+        except OSError as error:
+            # It may be doing so just now. If it is on another node, NFS calls the folder stale.
+            if not tries_left or error.errno not in (errno.ENOENT, errno.ESTALE):
+                path = error.filename or settings.folder
+                raise RunError(f"cannot write {path} for the workers: {error.strerror}.") from None
 
 
-def last_words(log: Path) -> str:
+def _write(settings: Settings, script: str, key: str) -> None:
+    for folder in (settings.folder, settings.logs, settings.key.parent):
+        folder.mkdir(parents=True, exist_ok=True)
+    settings.script.write_bytes(os.fsencode(script))
+    with (
+        suppress(FileExistsError),
+        open(settings.key, "x", opener=lambda path, flags: os.open(path, flags, 0o600)) as file,
+    ):
+        file.write(key)
+
+
+def log_excerpt(log: Path) -> str:
     """Quote the last lines of a worker's log that may tell why it ended."""
     try:
         lines = log.read_text(errors="replace").splitlines()
-    except OSError:
+    except FileNotFoundError:
         return f"It left no log at {log}. Every node must be able to write to that folder."
+    except OSError as error:
+        return f"Its log is {log}, which cannot be read: {error.strerror}."
     telling = [line[:300] for line in lines if not _ROUTINE.search(line)]
     quote = "\n    ".join([f"Its log is {log}", *telling[-5:]])
     if any("Timed out starting worker" in line for line in lines):
@@ -50,9 +59,12 @@ def last_words(log: Path) -> str:
 
 def clear(settings: Settings, keep_logs: bool) -> None:
     """Delete the key and, unless they are to be kept, the logs and what earlier runs have left."""
+    paths = [settings.key]
     with suppress(OSError):
-        settings.key.unlink(missing_ok=True)
-        for path in [] if keep_logs else settings.folder.iterdir():
-            if path.suffix in (".log", ".pem", ".sbatch"):
-                path.unlink(missing_ok=True)
+        listed = [] if keep_logs else settings.folder.iterdir()
+        paths += [path for path in listed if path.suffix in (".log", ".pem", ".sbatch")]
+    for path in paths:
+        with suppress(OSError):  # another run, perhaps on another node, was first
+            path.unlink()
+    with suppress(OSError):
         settings.folder.rmdir()

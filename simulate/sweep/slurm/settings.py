@@ -18,7 +18,6 @@ from dask.utils import parse_bytes, parse_timedelta
 
 from simulate.errors import InputError, suggestion
 from simulate.sweep.clusters import NO_HTTP, QUIET
-from simulate.sweep.slurm.commands import isolated
 
 _on_interrupt = signal.getsignal(signal.SIGINT)
 from dask_jobqueue.slurm import SLURMJob  # noqa: E402
@@ -35,6 +34,14 @@ _KINDS = {
     "job-script-prologue": list,
     "worker-extra-args": list,
     "scheduler-options": dict,
+}
+#: dask-jobqueue still honours these older names, unless the new one is set.
+_OLD_NAMES = {
+    "account": "project",
+    "job-directives-skip": "header-skip",
+    "job-extra-directives": "job-extra",
+    "job-script-prologue": "env-extra",
+    "worker-extra-args": "extra",
 }
 
 
@@ -71,12 +78,10 @@ class Settings:
         return ["sbatch", f"--job-name={self.name}", "--no-requeue", "-o", path, "-e", path]
 
     def job(self, scheduler: str, worker: str) -> SLURMJob:
-        """Return a worker's job, ready to start."""
+        """Return a worker's job, which writes its script."""
         # dask-jobqueue would create this folder, even for a preview, and write it unquoted.
         with dask.config.set({"jobqueue.slurm.log-directory": None}):
-            job = SLURMJob(scheduler, worker, job_name=self.name, **self.worker)
-        job.submit_command = shlex.join(isolated(self.sbatch(worker)))
-        return job
+            return SLURMJob(scheduler, worker, job_name=self.name, **self.worker)
 
 
 def read_settings(output: Path, jobs: int | None) -> Settings:
@@ -91,6 +96,8 @@ def read_settings(output: Path, jobs: int | None) -> Settings:
 
 def _site(key: str, default: Any = None) -> Any:
     value = dask.config.get(f"jobqueue.slurm.{key}", None)
+    if not value and key in _OLD_NAMES:
+        return _site(_OLD_NAMES[key], default)
     return default if value in (None, "") else value
 
 
@@ -123,6 +130,7 @@ def _read(output: Path, jobs: int) -> Settings:
 
 def _check() -> None:
     known = dask.config.merge(*dask.config.defaults)["jobqueue"]["slurm"]
+    known |= dict.fromkeys(_OLD_NAMES.values())
     for key in dask.config.get("jobqueue.slurm"):
         if dask.config.canonical_name(key, known) not in known:
             raise ValueError(f"there is no setting {key!r}. {suggestion(key, known)}")
