@@ -3,7 +3,7 @@
 import numpy as np
 
 from simulate.core import priors
-from simulate.core.series import Recipe, generate
+from simulate.core.processes import draw
 from simulate.study import names
 
 
@@ -13,7 +13,7 @@ def regret(settings: dict, running_sums: bool) -> float:
     The past is a product with the stored history, as the method is written. With `running_sums`,
     `uniform_past` and `increasing_past` avoid that, as a careful programmer would.
     """
-    series = generate(Recipe(**{name: settings[name] for name in Recipe.__annotations__}))
+    series = draw(settings)
     x, y, count = series.signals, series.responses, len(series.responses)
     a, b = settings["lower"], settings["upper"]
 

@@ -24,7 +24,7 @@ from threadpoolctl import threadpool_info
 import simulate
 from benchmarks import numpy_cell
 from benchmarks.measuring import GMPP, fastest, fma_seconds, measure, show, study_file, sweep
-from simulate.core.lanes import PROCESSOR
+from simulate.jit.lanes import PROCESSOR
 from simulate.store import checkpoints
 from simulate.study.read import read_study
 from simulate.sweep import clusters, plan

@@ -42,6 +42,10 @@ def __getattr__(name: str) -> Any:
     return getattr(importlib.import_module(f"simulate.{_HOMES[name]}"), name)
 
 
+def __dir__() -> list[str]:
+    return __all__
+
+
 class _ToStderr(logging.Handler):
     """Writes to whatever stderr is now: a progress bar or a notebook may have replaced it."""
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from simulate.core.experts.bank import admit, forecast, observe
 from simulate.core.experts.least_squares import Basis, basis, orthogonalise
-from simulate.core.lanes import (
+from simulate.jit import kernel
+from simulate.jit.lanes import (
     WIDTH,
     aligned,
     fma,
@@ -20,7 +21,6 @@ from simulate.core.lanes import (
     store,
     where_less,
 )
-from simulate.jit import kernel
 
 
 class Field(NamedTuple):

@@ -11,6 +11,7 @@ from simulate.errors import InputError
 from simulate.study import names
 from simulate.study.parameters import LONGEST_SERIES
 from simulate.study.study import Study
+from simulate.study.worlds import WORLDS
 
 log = logging.getLogger("gmpp")
 
@@ -57,6 +58,10 @@ def _synthetic_series(study: Study) -> int:
     for name in ("ar_order", "ma_order"):
         if len(study.values(name)) > 1 and "arma" not in study.values("process"):
             raise InputError(f'{name} has no effect without process = "arma".')
+    for world in study.values("world"):
+        for name in WORLDS[world]:
+            if any(study.values(name)):
+                raise InputError(f"world = {world!r} sets {name}. Leave out one of the two.")
     priming = max(study.values("generators")) * max(study.values("max_segment"))
     if priming > LONGEST_SERIES:
         raise InputError(

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from simulate.core.series import PROCESSES
 from simulate.errors import InputError
 from simulate.study import names
+from simulate.study.worlds import WORLDS
 
 Label = Any  # a canonical value: a float, an int or a string
 
@@ -27,6 +27,16 @@ class Parameter:
     own: bool = True  # whether it applies to a user's own
 
 
+def as_meant(number: float) -> float:
+    """Return the short decimal that a number misses only by round-off, as `np.arange`'s do.
+
+    >>> as_meant(0.1 + 0.2), as_meant(1 / 3) == 1 / 3
+    (0.3, True)
+    """
+    short = float(f"{number:.10g}")
+    return short if abs(short - number) <= 4e-15 * abs(number) else number
+
+
 def real(low: float, high: float) -> Callable[[Any], float]:
     """Return a reader of numbers in a range."""
 
@@ -39,7 +49,7 @@ def real(low: float, high: float) -> Callable[[Any], float]:
             cause = "must not be negative" if low == 0 and value < 0 else "is out of range"
             limits = (f"{end:,}" if isinstance(end, int) else f"{end:g}" for end in (low, high))
             raise InputError(f"this {cause}. It must be from {' to '.join(limits)}.")
-        return float(value) + 0.0  # which turns −0 into 0
+        return as_meant(float(value)) + 0.0  # which turns −0 into 0
 
     return read
 
@@ -64,12 +74,19 @@ def _one_of(*known: str) -> Callable[[Any], str]:
     return lambda value: names.word(str(value), known)
 
 
+def _tails(value: Any) -> float:
+    freedom = 0.0 if value == math.inf else real(0, 1e6)(value)
+    if 0 < freedom <= 2:
+        raise InputError("this must be above 2, for a finite variance, or 0 for normal errors.")
+    return freedom
+
+
 _steps = whole(1, LONGEST_SERIES)
 _bound = real(-1e50, 1e50)
 
 #: Cells are numbered in this order, so those that share the most work are neighbours.
 PARAMETERS = {
-    "process": Parameter("series", _one_of(*PROCESSES), "linear", "error process", own=False),
+    "process": Parameter("series", _one_of("linear", "arma"), "linear", "error process", own=False),
     "length": Parameter("series", _steps, 2000, "scored steps"),
     "generators": Parameter("series", whole(1, 1000), 5, "number of regimes", own=False),
     "dimension": Parameter("series", whole(0, 500), 10, "size of a signal", own=False),
@@ -77,6 +94,13 @@ PARAMETERS = {
     "max_segment": Parameter("series", _steps, 299, "longest segment", own=False),
     "ar_order": Parameter("series", whole(0, 20), 1, "AR order of the errors", own=False),
     "ma_order": Parameter("series", whole(0, 20), 1, "MA order of the errors", own=False),
+    "world": Parameter("series", _one_of(*WORLDS), "plain", "kind of world", own=False),
+    "drift": Parameter("series", real(0, 5), 0.0, "step of the slopes' drift", own=False),
+    "transition": Parameter("series", whole(0, LONGEST_SERIES), 0, "steps of a switch", own=False),
+    "novelty": Parameter("series", real(0, 1), 0.0, "chance of a new regime", own=False),
+    "tails": Parameter("series", _tails, 0.0, "errors' degrees of freedom (0: normal)", own=False),
+    "outliers": Parameter("series", real(0, 1), 0.0, "share of outliers", own=False),
+    "curvature": Parameter("series", real(0, 1), 0.0, "share of curvature", own=False),
     "lower": Parameter("series", _bound, -40.0, "lower bound of the responses"),
     "upper": Parameter("series", _bound, 40.0, "upper bound of the responses"),
     "warmup": Parameter("series", _steps, 50, "steps before scoring", synthetic=False),

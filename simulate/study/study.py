@@ -11,9 +11,11 @@ from typing import Any
 import numpy as np
 
 from simulate.study.parameters import PARAMETERS, Label, defaults
+from simulate.study.worlds import WORLDS
 
 #: This changes only when the mathematics does. Cells of different versions never share a file.
 METHOD_VERSION = 1
+NO_POOL = {"pool": {"0": ["keep"]}}
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,10 @@ class Study:
     curve_points: int
     data: Data | None = None
     method_version: int = METHOD_VERSION
+    #: For each parameter, the users' parts among its values: {name: {"text": …, "sha256": …}}.
+    plugins: dict[str, dict[str, dict[str, str]]] = field(default_factory=dict)
+    #: For each parameter, the values that leave others without effect: {label: [parameter, …]}.
+    ignored: dict[str, dict[str, list[str]]] = field(default_factory=dict, compare=False)
     #: The signals and responses of `data`. They travel to the workers, but are never stored.
     table: tuple[np.ndarray, np.ndarray] | None = field(default=None, compare=False, repr=False)
 
@@ -79,7 +85,25 @@ class Study:
     def settings(self, cell: int) -> dict[str, Label]:
         """Return every parameter of one cell."""
         chosen = {name: axis[self.positions(name, cell)] for name, axis in self.grid.items()}
-        return self.fixed | chosen
+        settings = self.fixed | chosen
+        return settings | WORLDS.get(settings.get("world", ""), {})
+
+    def version_of(self, name: str, label: Label) -> str | None:
+        """Return the hash of a user's part. Cells of different versions are different cells."""
+        plugin = self.plugins.get(name, {}).get(str(label).partition("(")[0])
+        return plugin["sha256"] if plugin else None
+
+    def ignored_by(self, name: str, label: Label) -> list[str]:
+        """Return the parameters that have no effect where one has this value."""
+        return self.ignored.get(name, {}).get(as_text(label), [])
+
+    @cached_property
+    def changed(self) -> dict[str, Label]:
+        """Return the fixed settings that differ from their defaults, and have an effect."""
+        usual, idle = defaults(own=bool(self.data)), set[str]()
+        for name in self.ignored:
+            idle |= set.intersection(*(set(self.ignored_by(name, v)) for v in self.values(name)))
+        return {k: v for k, v in self.fixed.items() if v != usual.get(k) and k not in idle}
 
     def curve_steps(self, settings: dict[str, Label]) -> np.ndarray:
         """Return the number of scored steps at each point of a cell's curves."""
@@ -91,7 +115,7 @@ class Study:
         grid = {name: _brief(values) for name, values in self.grid.items()}
         data = self.data and asdict(self.data)
         parts = grid, self.typed, self.fixed, self.curve_points, data, self.method_version
-        return json.dumps(parts)
+        return json.dumps((*parts, self.plugins, self.ignored))
 
     @cached_property
     def digest(self) -> str:
@@ -110,12 +134,16 @@ class Study:
         curve_points: int,
         data: dict[str, Any] | None,
         method_version: int,
+        plugins: dict[str, Any] | None = None,
+        ignored: dict[str, Any] | None = None,
     ) -> "Study":
         """Rebuild a study that was stored. A parameter that it does not name has its default."""
         axes = {name: compact(values) for name, values in grid.items()}
         settings = defaults(own=bool(data)) | fixed
         fixed = {k: value for k, value in settings.items() if k not in grid and value is not None}
-        return cls(axes, typed, fixed, curve_points, Data(**data) if data else None, method_version)
+        own = Data(**data) if data else None
+        ignored = NO_POOL if ignored is None else ignored
+        return cls(axes, typed, fixed, curve_points, own, method_version, plugins or {}, ignored)
 
     def to_toml(self) -> str:
         """Write the study as a study file, with every default."""
@@ -130,6 +158,11 @@ class Study:
             f"[{title}]\n" + "".join(f"{key} = {_toml(value)}\n" for key, value in table.items())
             for title, table in tables.items()
         )
+
+
+def as_text(label: Label) -> str:
+    """Return a label as `ignored` names it."""
+    return f"{label:.15g}" if isinstance(label, float) else str(label)
 
 
 def digest_of(description: str) -> str:

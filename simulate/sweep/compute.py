@@ -1,23 +1,25 @@
 """What a worker does: from a block's cells to their metrics."""
 
-import dataclasses
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import pairwise
 
 import numpy as np
 
 from simulate.core import contest, metrics, own_series
 from simulate.core.contest import Contest, Entrants
-from simulate.core.series import Recipe, generate
+from simulate.core.processes import draw
 from simulate.errors import reason_for
-from simulate.store.layout import Index, Values, variables
+from simulate.store.layout import Index, Values
 from simulate.study import names
 from simulate.study.parameters import Label
 from simulate.study.study import METHOD_VERSION, Study
+from simulate.study.variables import variables
 from simulate.sweep.plan import tables_size
 
 
-def compute(study: Study, cells: np.ndarray) -> tuple[Index, Values]:
+def compute(
+    study: Study, cells: np.ndarray, report: Callable[[float], None] | None = None
+) -> tuple[Index, Values]:
     """Compute some cells. One that fails is marked with its reason, and the rest go on."""
     if study.method_version != METHOD_VERSION:
         raise RuntimeError("a worker runs another version of gmpp, with another method")
@@ -63,7 +65,7 @@ def contest_of(study: Study, settings: dict[str, Label]) -> Contest:
         length = settings.get("length", 0)
         series = own_series.as_series(*study.table, settings["warmup"], bounds, length)
     else:
-        series = generate(Recipe(*(settings[field.name] for field in dataclasses.fields(Recipe))))
+        series = draw(settings)
     kind, switches = names.expert(settings["expert"])[1], settings.get("switches", 0)
     return contest.prepare(series, settings["window"], kind, settings["lags"], switches)
 

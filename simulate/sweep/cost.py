@@ -56,3 +56,11 @@ def costs(study: Study, cells: np.ndarray) -> Costs:
     contest = steps * fit + steps**2 / 2 * comparison + python
     parts = own, tables, contest, python
     return Costs(*(np.full(cells.shape, part * NANOSECOND) for part in parts))
+
+
+def advice(study: Study) -> str | None:
+    """Point to `pool` where long series with no limit on their experts take most of the time."""
+    steps = study.data.rows if study.data else max(study.values("length"))
+    if steps < 100_000 or 0 not in study.values("pool"):
+        return None
+    return "With no pool, time grows with the square of the length. With pool = 512 it is linear."

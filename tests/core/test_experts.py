@@ -1,6 +1,5 @@
 """Series and experts against statsmodels."""
 
-import dataclasses
 from types import SimpleNamespace
 
 import numpy as np
@@ -15,14 +14,15 @@ from simulate.core.experts import arma
 from simulate.core.experts.bank import GAIN, PHI, first_forecasts
 from simulate.core.experts.fit import fit_experts, with_lags
 from simulate.core.experts.kinds import ExpertKind
-from simulate.core.series import Recipe, generate, lag_polynomial
+from simulate.core.processes import draw
+from simulate.core.processes.arma import lag_polynomial
+from simulate.study.read import read_study
 from tests import naive
 from tests.naive.series import draw_models, draw_segments
 
 
 def series_of(**settings):
-    cell = naive.DEFAULTS | settings
-    return generate(Recipe(*(cell[field.name] for field in dataclasses.fields(Recipe))))
+    return draw(read_study({"fixed": settings}).settings(0))
 
 
 def regimes_of(**settings):

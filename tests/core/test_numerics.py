@@ -6,9 +6,10 @@ import numba
 import numpy as np
 import pytest
 
-from simulate.core import elementary, priors
-from simulate.core.lanes import WIDTH, load, store
+from simulate.core import priors
 from simulate.core.master.recurrence import RECENT, recurrence
+from simulate.jit import elementary
+from simulate.jit.lanes import WIDTH, load, store
 from tests.naive import labels
 
 GAMMAS = [1e-6, 0.1, 0.5, 0.999999, 1, 1.000001, 2, 2.5, 7.3, 16, 31.5, 32]

@@ -7,8 +7,8 @@ neighbours fill lanes. A row of the *design* is a signal followed by a 1.
 
 import numpy as np
 
-from simulate.core.lanes import Lanes, fma, load, store
 from simulate.jit import inlined
+from simulate.jit.lanes import Lanes, fma, load, store
 
 # An expert's last entries. CARRY is its forecast of its own next error, and GAIN is φ + θ.
 INTERCEPT, PHI, GAIN, CARRY = -4, -3, -2, -1

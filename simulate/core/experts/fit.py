@@ -9,8 +9,8 @@ from simulate.core.experts import arma
 from simulate.core.experts.bank import CARRY, GAIN, INTERCEPT, PHI
 from simulate.core.experts.kinds import ExpertKind
 from simulate.core.experts.least_squares import System, dot, solve, subtract, system
-from simulate.core.lanes import padded
 from simulate.jit import compiled, kernel
+from simulate.jit.lanes import padded
 
 #: A direction this much shorter than the longest counts as absent. A user's columns carry the
 #: round-off of their own units and offsets, so they need the wider margin.

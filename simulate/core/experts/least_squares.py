@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simulate.core.lanes import WIDTH, aligned, fma, load, padded, spread, store, total
 from simulate.jit import compiled, inlined
+from simulate.jit.lanes import WIDTH, aligned, fma, load, padded, spread, store, total
 
 
 class Basis(NamedTuple):

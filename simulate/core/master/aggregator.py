@@ -6,8 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simulate.core.elementary import LOG_ZERO, exp
-from simulate.core.lanes import WIDTH, aligned, load, padded, store
 from simulate.core.master.past import FOLDED, recall
 from simulate.core.master.recurrence import RECENT, Recurrence, recurrence
 from simulate.core.master.state import (
@@ -26,6 +24,8 @@ from simulate.core.master.step_in_logs import lift, mix_logs, step_in_logs
 from simulate.core.master.tables import tabulate
 from simulate.core.schemes import Scheme
 from simulate.jit import kernel
+from simulate.jit.elementary import LOG_ZERO, exp
+from simulate.jit.lanes import WIDTH, aligned, load, padded, store
 
 #: A team's weights have about this many rows, so that they stay in the second-level cache.
 TEAM_ROWS = 36

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from simulate.core.lanes import WIDTH, Lanes, fma, load, spread, store
 from simulate.core.master.recurrence import RECENT
 from simulate.core.master.state import ONE_SUM, RECURRENCE, TWO_SUMS, Masters
 from simulate.jit import compiled, inlined
+from simulate.jit.lanes import WIDTH, Lanes, fma, load, spread, store
 
 #: A fold works on this many slots at a time, and may pass the last one by nearly as many.
 FOLDED = 3 * WIDTH

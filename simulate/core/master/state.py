@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simulate.core.lanes import padded
 from simulate.jit import inlined
+from simulate.jit.lanes import padded
 
 VOVK, MEAN, ADAPTIVE = range(3)
 RULES = {"vovk": VOVK, "mean": MEAN, "adaptive": ADAPTIVE}

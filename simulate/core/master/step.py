@@ -14,8 +14,6 @@ from typing import Any
 
 import numpy as np
 
-from simulate.core.elementary import exp
-from simulate.core.lanes import WIDTH, Lanes, fma, load, spread, store, total
 from simulate.core.master.past import fold, is_full, recall, remember
 from simulate.core.master.rules import learning_rate, note_loss, substitute
 from simulate.core.master.state import (
@@ -32,6 +30,8 @@ from simulate.core.master.state import (
 )
 from simulate.core.master.tables import ABOVE, BELOW, LOSS, uses_vovk
 from simulate.jit import compiled, inlined
+from simulate.jit.elementary import exp
+from simulate.jit.lanes import WIDTH, Lanes, fma, load, spread, store, total
 
 FLOOR = 1e-300
 NEGLIGIBLE = 1e-17

@@ -9,8 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from simulate.core.elementary import LOG_ZERO, exp, log, log_add
-from simulate.core.lanes import (
+from simulate.core.master.past import fold, is_full, recall, remember
+from simulate.core.master.rules import learning_rate, note_loss, substitute
+from simulate.core.master.state import Masters, Panel, Steps, slot_of, slots_in_use
+from simulate.core.master.step import give_birth
+from simulate.core.master.tables import ABOVE, BELOW, LOSS, uses_vovk
+from simulate.jit import compiled, inlined
+from simulate.jit.elementary import LOG_ZERO, exp, log, log_add
+from simulate.jit.lanes import (
     WIDTH,
     Lanes,
     fma,
@@ -22,12 +28,6 @@ from simulate.core.lanes import (
     total,
     where_less,
 )
-from simulate.core.master.past import fold, is_full, recall, remember
-from simulate.core.master.rules import learning_rate, note_loss, substitute
-from simulate.core.master.state import Masters, Panel, Steps, slot_of, slots_in_use
-from simulate.core.master.step import give_birth
-from simulate.core.master.tables import ABOVE, BELOW, LOSS, uses_vovk
-from simulate.jit import compiled, inlined
 
 
 def lift(exponent: float | None) -> float:

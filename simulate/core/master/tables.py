@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from simulate.core.elementary import exp
 from simulate.core.experts.bank import admit, forecast, observe
-from simulate.core.lanes import WIDTH, least, load, most, smallest, spread, store
 from simulate.core.master.rules import fixed_eta
 from simulate.core.master.state import ADAPTIVE, VOVK, Panel, Steps, slot_of, slots_in_use
 from simulate.jit import compiled, inlined
+from simulate.jit.elementary import exp
+from simulate.jit.lanes import WIDTH, least, load, most, smallest, spread, store
 
 #: The forecast comes from Σ w × ABOVE / Σ w × BELOW, and the loss update multiplies w by LOSS.
 ABOVE, BELOW, LOSS = range(3)

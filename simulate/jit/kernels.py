@@ -19,9 +19,11 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 import platformdirs
+from numba.extending import register_jitable
 
-from simulate.core.lanes import FEATURES, PROCESSOR
+from simulate.jit.lanes import FEATURES, PROCESSOR
 
 log = logging.getLogger("gmpp")
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -33,29 +35,33 @@ _compiling = threading.Lock()
 
 
 def inlined(function: Function) -> Function:
-    """Compile a small function into the compiled functions that call it."""
-    return cast(Function, numba.njit(**_INNER, forceinline=True)(function))
+    """Compile a small function into the compiled functions that call it. Python runs it as is."""
+    return cast(Function, register_jitable(**_INNER, forceinline=True)(function))
 
 
 def compiled(function: Function) -> Function:
-    """Compile a function that only compiled functions call."""
-    return cast(Function, numba.njit(**_INNER)(function))
+    """Compile a function for the compiled functions that call it. Python runs it as is."""
+    return cast(Function, register_jitable(**_INNER)(function))
 
 
 def kernel(function: Function) -> Function:
     """Compile, on first use, a function that Python calls. It releases the GIL.
 
-    A kernel has one signature, that of its first call.
+    It is compiled once for each combination of `Compiled` classes that it is given. Its other
+    arguments keep the types of that first call.
     """
-    dispatcher = None
+    if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+        return np.errstate(all="ignore")(function)
+    dispatchers: dict[tuple[Any, ...], Any] = {}
 
     @functools.wraps(function)
     def call(*arguments: Any) -> Any:
-        nonlocal dispatcher
-        if dispatcher is None:
+        classes = tuple([getattr(argument, "_numba_type_", None) for argument in arguments])
+        if classes not in dispatchers:
             with _compiling:
-                dispatcher = dispatcher or _build(function, tuple(map(numba.typeof, arguments)))
-        return dispatcher(*arguments)
+                if classes not in dispatchers:
+                    dispatchers[classes] = _build(function, tuple(map(numba.typeof, arguments)))
+        return dispatchers[classes](*arguments)
 
     return cast(Function, call)
 
@@ -97,7 +103,8 @@ def _compile(function: Callable[..., Any], signature: tuple[Any, ...], folder: P
 @functools.cache
 def _fingerprint() -> str:
     """Describe all that the machine code depends on, and all that Numba checks it against."""
-    sources = [Path(__file__), *sorted(Path(__file__).with_name("core").rglob("*.py"))]
+    package = Path(__file__).parents[1]
+    sources = sorted(path for part in ("jit", "core") for path in (package / part).rglob("*.py"))
     files = [(path, path.stat().st_mtime, path.read_bytes()) for path in sources]
     return repr((files, sys.version, numba.__version__, PROCESSOR, FEATURES))
 

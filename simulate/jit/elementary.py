@@ -1,18 +1,17 @@
-"""exp and log on lanes, to about one unit in the last place. The C library's do not vectorise."""
+"""exp and log of numbers or lanes, to about one unit in the last place. C's do not vectorise."""
 
 import math
 
-from simulate.core.lanes import (
+from simulate.jit.kernels import inlined
+from simulate.jit.lanes import (
     Lanes,
     exponent_field,
     fma,
     into_exponent,
     least,
     most,
-    spread,
     where_less,
 )
-from simulate.jit import inlined
 
 #: Stands for log(0). It is finite, so that the difference of two such logarithms is not NaN.
 LOG_ZERO = -1e300
@@ -29,8 +28,8 @@ _ATANH_SERIES = tuple(2 / power for power in range(21, 0, -2))
 
 @inlined
 def _polynomial(coefficients: tuple[float, ...], x: Lanes) -> Lanes:
-    value = spread(coefficients[0])
-    for k in range(1, len(coefficients)):
+    value = fma(coefficients[0], x, coefficients[1])
+    for k in range(2, len(coefficients)):
         value = fma(value, x, coefficients[k])
     return value
 
@@ -48,7 +47,7 @@ def exp(x: Lanes) -> Lanes:
 @inlined
 def log(x: Lanes) -> Lanes:
     """Return ln x, or LOG_ZERO where x is zero or nearly subnormal."""
-    k = exponent_field(x * math.sqrt(2)) - 1023.0
+    k = exponent_field(x * math.sqrt(2)) - (2.0**52 + 1023)
     mantissa = x * into_exponent(_ROUNDER - k)  # between 1/√2 and √2
     z = (mantissa - 1.0) / (mantissa + 1.0)
     value = fma(k, _LN2_HIGH, fma(k, _LN2_LOW, z * _polynomial(_ATANH_SERIES, z * z)))

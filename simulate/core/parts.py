@@ -1,0 +1,158 @@
+"""The parts of a cell, by name. A built-in part and a user's are both one decorated definition.
+
+A definition's keyword-only arguments say which parameters it reads, and are given the cell's. Its
+other arguments take the numbers in a label, as in "ridge(0.1)".
+"""
+
+import functools
+import importlib
+import inspect
+import linecache
+import pkgutil
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from simulate.errors import InputError
+
+#: Where each kind's built-in parts are defined. Every module of a package is searched.
+_HOMES = {"process": "processes", "expert": "experts", "loss": "losses", "algorithm": "algorithms"}
+#: How many arguments come before a label's numbers.
+_LEADING = {"process": 1, "expert": 2, "loss": 0, "algorithm": 0}
+_PARTS: dict[str, dict[str, "Part"]] = {kind: {} for kind in _HOMES}
+
+
+class NotApplicable(Exception):
+    """Raised by a part that has no meaning for a cell. The cell is ok, and its metrics are NaN."""
+
+
+class Within(NamedTuple):
+    """The range of a label's number, as in `penalty: Annotated[float, Within(0, 10)]`."""
+
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Part:
+    """A process, a kind of expert, a loss or an algorithm."""
+
+    kind: str
+    name: str
+    definition: Callable[..., Any]
+    #: The lines of a user's file as they were when it ran, by file name.
+    lines: Mapping[str, list[str]] = field(default_factory=dict, compare=False, repr=False)
+
+    @property
+    def built_in(self) -> bool:
+        return self.definition.__module__.startswith("simulate.")
+
+    @functools.cached_property
+    def signature(self) -> inspect.Signature:
+        return inspect.signature(self.definition)
+
+    @functools.cached_property
+    def keywords(self) -> dict[str, bool]:
+        """Return the keyword-only arguments, and whether each must be given."""
+        return {
+            name: argument.default is argument.empty
+            for name, argument in self.signature.parameters.items()
+            if argument.kind is argument.KEYWORD_ONLY
+        }
+
+    def check_numbers(self, numbers: Sequence[float]) -> None:
+        """Refuse numbers that the definition cannot take."""
+        leading = [None] * _LEADING[self.kind]
+        places = [a for a in self.signature.parameters.values() if a.name not in self.keywords]
+        places = [a for a in places[len(leading) :] if a.kind is not a.VAR_KEYWORD]
+        try:
+            self.signature.bind(*leading, *numbers, **self.keywords)
+        except TypeError:
+            if not places and not numbers:
+                first = "signals and responses" if self.kind == "expert" else "a random generator"
+                raise InputError(f"{self.name} must take {first} first.") from None
+            wanted = " and ".join(f"a {argument.name}" for argument in places) or "no number"
+            raise InputError(f"{self.name} takes {wanted} in brackets.") from None
+        for argument, number in zip(places, numbers, strict=False):
+            for limits in getattr(argument.annotation, "__metadata__", ()):
+                if isinstance(limits, Within) and not limits.low <= number <= limits.high:
+                    raise InputError(
+                        f"{self.name} takes a {argument.name} from {limits.low:g} to "
+                        f"{limits.high:g}."
+                    )
+
+    def call(self, *arguments: Any, cell: Mapping[str, Any]) -> Any:
+        """Call the definition with those of a cell's values that it names."""
+        return self.definition(*arguments, **{k: cell[k] for k in self.keywords if k in cell})
+
+
+def known(kind: str) -> dict[str, Part]:
+    """Return the built-in parts of a kind, and those that the user has defined so far."""
+    _import_built_in(kind)
+    return _PARTS[kind]
+
+
+@functools.cache
+def _import_built_in(kind: str) -> None:
+    home = importlib.import_module(f"simulate.core.{_HOMES[kind]}")
+    for module in pkgutil.iter_modules(getattr(home, "__path__", [])):
+        importlib.import_module(f"{home.__name__}.{module.name}")
+
+
+def _define(kind: str, definition: Any, name: str | None) -> Any:
+    if definition is None:
+        return lambda definition: _define(kind, definition, name)
+    if not (inspect.isfunction(definition) or inspect.isclass(definition)):
+        raise InputError(f"@{kind} goes on a function or a class, not on {definition!r}.")
+    name = (name or re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", definition.__name__)).lower().strip("_")
+    if not re.fullmatch(r"[a-z][a-z0-9]*(_[a-z0-9]+)*", name):
+        raise InputError(f"{name!r} cannot stand in a study. Name it, as in @{kind}(name='mine').")
+    part = Part(kind, name, definition)
+    if not part.built_in:
+        if (other := known(kind).get(name)) and other.built_in:
+            raise InputError(f"{name} is a built-in {kind}. Give yours another name.")
+        part = Part(kind, name, definition, _lines_of_callers())
+    _PARTS[kind][name] = part
+    return definition
+
+
+def _lines_of_callers() -> dict[str, list[str]]:
+    """Read the calling files now, since the user may edit them before a study is run."""
+    frame, lines = inspect.currentframe(), {}
+    while frame and not lines:
+        if (file := frame.f_code.co_filename) != __file__:
+            linecache.checkcache(file)
+            lines[file] = linecache.getlines(file)
+        frame = frame.f_back
+    return lines
+
+
+def algorithm(definition: Any = None, *, name: str | None = None) -> Any:
+    """Make a class, or a function that returns an object, a value of the parameter `algorithm`.
+
+    The object has `predict(forecasts)` and `update(response)`, or river's `predict_one(x)` and
+    `learn_one(x, y)`. `MyRule` is "my_rule" in a study, unless it is given another `name`.
+    """
+    return _define("algorithm", definition, name)
+
+
+def expert(definition: Any = None, *, name: str | None = None) -> Any:
+    """Make a function a value of the parameter `expert`.
+
+    It takes one window's signals and responses, and returns a function of later signals.
+    """
+    return _define("expert", definition, name)
+
+
+def process(definition: Any = None, *, name: str | None = None) -> Any:
+    """Make a function a value of the parameter `process`.
+
+    It takes a seeded RandomState, and returns signals, responses, and true forecasts or None.
+    """
+    return _define("process", definition, name)
+
+
+def loss(definition: Any = None, *, name: str | None = None) -> Any:
+    """Make a subclass of `Loss` a value of the parameter `loss`."""
+    return _define("loss", definition, name)

@@ -1,0 +1,25 @@
+"""The built-in processes, which draw series that switch between regimes."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from simulate.core import parts
+from simulate.core.processes.switching import Recipe
+from simulate.core.series import Series
+
+
+def recipe_of(settings: Mapping[str, Any]) -> Recipe:
+    """Return the recipe of a cell."""
+    return Recipe(**{field.name: settings[field.name] for field in dataclasses.fields(Recipe)})
+
+
+def draw(settings: Mapping[str, Any]) -> Series:
+    """Draw the series of a cell with a built-in process."""
+    random, part = (
+        np.random.RandomState(settings["seed"]),
+        parts.known("process")[settings["process"]],
+    )
+    return part.call(random, cell={**settings, "recipe": recipe_of(settings)})

@@ -1,0 +1,77 @@
+"""What the built-in processes share: segments, each drawn by one of a few linear generators."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtri
+
+from simulate.core.series import Series
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The parameters that every built-in process reads. Each field is given the cell's value."""
+
+    seed: int
+    noise: float
+    length: int
+    generators: int
+    dimension: int
+    min_segment: int
+    max_segment: int
+    lower: float
+    upper: float
+
+    @property
+    def horizon(self) -> int:
+        """Return the length of the longest series that these settings allow."""
+        return self.generators * self.max_segment + self.length
+
+
+class Regimes(NamedTuple):
+    """The generator and the size of each segment, priming segments first, and the slopes."""
+
+    generators: list[int]
+    sizes: list[int]
+    slopes: np.ndarray
+
+
+def draw_regimes(recipe: Recipe, random: np.random.RandomState) -> Regimes:
+    """Draw the segments, and then the slopes. The order of the draws is part of the method."""
+    count, size_range = recipe.generators, (recipe.min_segment, recipe.max_segment + 1)
+    regimes, sizes = list(range(count)), random.randint(*size_range, size=count).tolist()
+    missing = recipe.length
+    while missing:
+        regime = regimes[-1]
+        while count > 1 and regime == regimes[-1]:
+            regime = random.randint(count)
+        regimes.append(regime)
+        sizes.append(min(random.randint(*size_range), missing))
+        missing -= sizes[-1]
+    slopes = random.randint(-10, 10, size=(count, recipe.dimension)).astype(float)
+    return Regimes(regimes, sizes, slopes)
+
+
+def as_series(
+    recipe: Recipe, regimes: Regimes, signals: np.ndarray, responses: np.ndarray, truth: np.ndarray
+) -> Series:
+    """Return the rows that were drawn, with their segments and bounds."""
+    edges = np.cumsum(regimes.sizes)[recipe.generators - 1 :]
+    lower, upper = (np.full(len(responses), bound) for bound in (recipe.lower, recipe.upper))
+    extent = int(edges[0]), recipe.horizon, recipe.length
+
+    def true_quantile(level: float) -> np.ndarray:
+        return truth + recipe.noise * ndtri(level)
+
+    return Series(signals, responses, lower, upper, *extent, edges, truth, true_quantile)
+
+
+def dot(signals: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+    """Return x · slopes. Not by BLAS, whose last bits depend on its number of threads."""
+    return np.einsum("...j,...j", signals, slopes)
+
+
+def inside(recipe: Recipe, responses: np.ndarray) -> np.ndarray:
+    """Say which responses lie within the bounds."""
+    return (recipe.lower < responses) & (responses < recipe.upper)

@@ -1,0 +1,216 @@
+"""Plain classes whose methods compiled code can call, so that an algorithm is written once.
+
+Numba's own `jitclass` cannot be cached, and would be compiled again by every run. Here an object
+is a row of 64-bit words that Python and compiled code share: its numbers, and the addresses of its
+arrays and of the objects that it holds.
+"""
+
+import functools
+import inspect
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import from_dtype, types
+from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
+from numba.extending import (
+    NativeValue,
+    lower_builtin,
+    lower_getattr_generic,
+    lower_setattr_generic,
+    models,
+    register_model,
+    unbox,
+)
+from numba.np.arrayobj import populate_array
+
+from simulate.jit.kernels import inlined
+
+
+class Compiled:
+    """A base class. `__init__` is plain Python, and a method compiles when a kernel calls it.
+
+    Methods see the attributes that are numbers, C-contiguous arrays, `Compiled` objects or lists
+    of like ones, and the class's own numbers as constants. They may set the numbers and the arrays'
+    entries. An attribute keeps the type that it had when a kernel first saw the object, so a
+    float starts as 0.0 and not as 0.
+    """
+
+    def __init_subclass__(cls) -> None:
+        for name, member in vars(cls).items():
+            if inspect.isfunction(member) and not name.startswith("__"):
+                _declare(member)
+
+    @functools.cached_property
+    def _numba_type_(self) -> "_ObjectType":
+        """Move the attributes into shared words. Numba asks this of an object that it is given."""
+        state = vars(self)
+        kinds = ((name, _type_of(value)) for name, value in state.items())
+        layout = _layout(
+            type(self), tuple((name, kind) for name, kind in kinds if kind is not None)
+        )
+        words = np.zeros(layout.size + 1, np.int64)
+        state.update(_words=words, _address=words.ctypes.data, _places=layout.places, _lists={})
+        for name in layout.places:
+            setattr(self, name, state.pop(name))
+        return layout
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        state = vars(self)
+        at, kind = state.get("_places", {}).get(name, (0, None))
+        if isinstance(kind, types.Number):
+            state["_words"].view(kind.name)[at] = value
+            return
+        if kind is not None:
+            if _type_of(value) != kind:
+                raise TypeError(f"{name} must keep its type, {kind}")
+            array = value
+            if isinstance(value, list):
+                array = state["_lists"][name] = np.array([item._address for item in value])
+            words = [value._address] if isinstance(value, Compiled) else _descriptor(array)
+            state["_words"][at : at + len(words)] = words
+        state[name] = value
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in vars(self).get("_places", ()):
+            raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
+        at, kind = self._places[name]
+        return self._words.view(kind.name)[at]
+
+    def __getstate__(self) -> dict[str, Any]:
+        names = dict.fromkeys([*vars(self).get("_places", ()), *vars(self)])
+        shared = ("_words", "_address", "_places", "_lists", "_numba_type_")
+        return {name: getattr(self, name) for name in names if name not in shared}
+
+
+def _descriptor(array: np.ndarray) -> list[int]:
+    if not array.flags.c_contiguous:
+        raise TypeError("the arrays of a compiled object must be C-contiguous")
+    return [array.ctypes.data, *array.shape]
+
+
+def _type_of(value: Any) -> Any:
+    """Return an attribute's type in compiled code, or None if only Python sees it."""
+    if isinstance(value, np.ndarray):
+        return _array_type(value.dtype, value.ndim)
+    if isinstance(value, Compiled):
+        return value._numba_type_
+    if isinstance(value, int | np.integer | np.bool_):
+        return types.int64
+    if isinstance(value, float):
+        return types.float64
+    if isinstance(value, list) and value and isinstance(value[0], Compiled):
+        (kind,) = {item._numba_type_ for item in value}
+        return types.Array(kind, 1, "C")
+    return None
+
+
+@functools.cache
+def _array_type(dtype: np.dtype, dimensions: int) -> Any:
+    return types.Array(from_dtype(dtype), dimensions, "C")
+
+
+class _ObjectType(types.Type):
+    def __init__(self, cls: type, fields: tuple[tuple[str, Any], ...]) -> None:
+        self.cls, self.places, self.size = cls, {}, 0
+        for name, kind in fields:
+            self.places[name] = self.size, kind
+            self.size += 1 + getattr(kind, "ndim", 0)
+        listed = ", ".join(f"{name}: {kind}" for name, kind in fields)
+        super().__init__(f"{cls.__module__}.{cls.__qualname__}({listed})")
+
+
+_layout = functools.cache(_ObjectType)
+_WORD = ir.IntType(64)
+
+
+@register_model(_ObjectType)
+class _ObjectModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Any) -> None:
+        super().__init__(manager, kind, _WORD.as_pointer())
+
+
+@unbox(_ObjectType)
+def _unbox(kind: Any, python_object: Any, call: Any) -> Any:
+    number = call.pyapi.object_getattr_string(python_object, "_address")
+    address = call.builder.bitcast(call.pyapi.long_as_voidptr(number), _WORD.as_pointer())
+    call.pyapi.decref(number)
+    return NativeValue(address)
+
+
+@infer_getattr
+class _Attributes(AttributeTemplate):
+    key = _ObjectType
+
+    def generic_resolve(self, owner: Any, name: str) -> Any:
+        if name in owner.places:
+            return owner.places[name][1]
+        member = getattr(owner.cls, name, None)
+        if inspect.isfunction(member):
+            return types.BoundFunction(_template(member), owner)
+        return _type_of(member) if isinstance(member, int | float) else None
+
+
+@functools.cache
+def _template(method: Any) -> type:
+    """Describe a method to Numba: it is its function, called with the object first."""
+
+    class Method(AbstractTemplate):
+        key = (_ObjectType, method)
+        this: Any  # the object's type
+
+        def generic(self, arguments: Any, keywords: Any) -> Any:
+            function = self.context.resolve_value_type(method)
+            return function.get_call_type(self.context, (self.this, *arguments), {}).as_method()
+
+    return Method
+
+
+def _declare(method: Any) -> None:
+    @lower_builtin((_ObjectType, inlined(method)), types.VarArg(types.Any))
+    def _(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        function = context.typing_context.resolve_value_type(method)
+        exact = function.get_call_type(context.typing_context, signature.args, {})
+        call = context.get_function(function, exact)
+        context.add_linking_libs(getattr(call, "libs", ()))
+        return call(builder, values)
+
+
+def _pointer(builder: Any, words: Any, at: int, llvm_type: Any) -> Any:
+    return builder.bitcast(builder.gep(words, [_WORD(at)]), llvm_type.as_pointer())
+
+
+@lower_getattr_generic(_ObjectType)
+def _get(context: Any, builder: Any, owner: Any, words: Any, name: str) -> Any:
+    if name not in owner.places:
+        constant = getattr(owner.cls, name)
+        return context.get_constant(_type_of(constant), constant + 0)
+    at, kind = owner.places[name]
+    if isinstance(kind, types.Number):
+        return builder.load(_pointer(builder, words, at, context.get_value_type(kind)))
+
+    def fixed(at: int, llvm_type: Any) -> Any:
+        """Load a word that no kernel changes, which lets the compiler lift it out of loops."""
+        word = builder.load(_pointer(builder, words, at, llvm_type))
+        word.set_metadata("invariant.load", builder.module.add_metadata([]))
+        return word
+
+    if isinstance(kind, _ObjectType):
+        return fixed(at, _WORD.as_pointer())
+    array = context.make_array(kind)(context, builder)
+    shape = [fixed(at + 1 + k, _WORD) for k in range(kind.ndim)]
+    strides = [_WORD(context.get_abi_sizeof(context.get_data_type(kind.dtype)))]
+    for size in shape[:0:-1]:
+        strides.insert(0, builder.mul(strides[0], size))
+    data = fixed(at, array.data.type)
+    populate_array(array, data, shape, strides, strides[-1], meminfo=None)
+    return array._getvalue()
+
+
+@lower_setattr_generic(_ObjectType)
+def _set(context: Any, builder: Any, signature: Any, values: Any, name: str) -> None:
+    at, kind = signature.args[0].places[name]
+    if not isinstance(kind, types.Number):
+        raise TypeError(f"compiled code can set the entries of {name}, but not replace it")
+    number = context.cast(builder, values[1], signature.args[1], kind)
+    builder.store(number, _pointer(builder, values[0], at, number.type))
