@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from simulate import InputError
-from simulate.sweep import slurm
+from simulate.sweep.slurm import launch
 from tests.slurm.sweeps import SCRIPTS
 
 pytestmark = pytest.mark.usefixtures("blank_site")
@@ -23,7 +23,7 @@ def preview(monkeypatch):
     def preview(settings, output="results.nc"):
         defaults = dask.config.merge(*dask.config.defaults)["jobqueue"]["slurm"]
         with dask.config.set({"jobqueue.slurm": defaults | settings}):
-            return slurm.preview(Path(output), None)
+            return launch.preview(Path(output), None)
 
     return preview
 
@@ -79,3 +79,11 @@ def test_without_sbatch_only_the_preview_works(configure, monkeypatch):
     run = subprocess.run(command, capture_output=True, text=True)
     assert run.returncode == 2
     assert "sbatch, which is not on PATH" in run.stderr
+
+
+def test_new_name_of_a_setting_outranks_the_old(preview):
+    site = {"project": "old", "account": "new", "env-extra": ["old"], "job-script-prologue": ["a"]}
+    with pytest.warns(FutureWarning, match="renamed"):
+        lines = preview(site).splitlines()
+    assert {"#SBATCH -A new", "a"} <= set(lines)
+    assert "old" not in lines
