@@ -8,12 +8,17 @@ import numpy as np
 
 from simulate.core import parts
 from simulate.core.processes.switching import Recipe
+from simulate.core.processes.worlds import World
 from simulate.core.series import Series
 
 
 def recipe_of(settings: Mapping[str, Any]) -> Recipe:
     """Return the recipe of a cell."""
-    return Recipe(**{field.name: settings[field.name] for field in dataclasses.fields(Recipe)})
+
+    def values(kind: type) -> dict[str, Any]:
+        return {field.name: settings[field.name] for field in dataclasses.fields(kind)}
+
+    return dataclasses.replace(Recipe(**values(Recipe)), world=World(**values(World)))
 
 
 def draw(settings: Mapping[str, Any]) -> Series:

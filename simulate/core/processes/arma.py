@@ -18,13 +18,14 @@ def arma(random: np.random.RandomState, *, recipe: Recipe, ar_order: int, ma_ord
     """
     from statsmodels.tsa.arima_process import ArmaProcess
 
-    regimes = draw_regimes(recipe, random)
+    regimes, world = draw_regimes(recipe, random), recipe.world
+    slopes = np.concatenate(world.slopes(random, *regimes))
     regime = np.repeat(regimes.generators, regimes.sizes)
     models = [
         ArmaProcess(*(lag_polynomial(order, random) for order in (ar_order, ma_order)))
         for _ in range(recipe.generators)
     ]
-    innovations = random.normal(0, recipe.noise, len(regime))
+    innovations = world.errors(random, recipe.noise, len(regime))
     errors = np.empty(len(regime))
     for generator, model in enumerate(models):
         own = innovations[regime == generator]
@@ -36,11 +37,11 @@ def arma(random: np.random.RandomState, *, recipe: Recipe, ar_order: int, ma_ord
     rows = np.arange(len(regime))
     for _ in range(1 + _REDRAWS):
         signals[rows] = random.normal(0, 1, (len(rows), recipe.dimension))
-        means[rows] = dot(signals[rows], regimes.slopes[regime[rows]])
+        means[rows] = dot(world.curved(signals[rows]), slopes[rows])
         rows = rows[~inside(recipe, means[rows] + errors[rows])]
     inmost = np.nextafter([recipe.lower, recipe.upper], [recipe.upper, recipe.lower])
     responses, truth = np.clip(means + errors, *inmost), means + errors - innovations
-    return as_series(recipe, regimes, signals, responses, truth)
+    return as_series(recipe, regimes, random, (signals, responses, truth))
 
 
 def lag_polynomial(order: int, random: np.random.RandomState) -> np.ndarray:

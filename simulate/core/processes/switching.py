@@ -1,17 +1,18 @@
 """What the built-in processes share: segments, each drawn by one of a few linear generators."""
 
+import functools
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
 
+from simulate.core.processes.worlds import PLAIN, World, draw_slopes
 from simulate.core.series import Series
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """The parameters that every built-in process reads. Each field is given the cell's value."""
+    """The parameters that every built-in process reads."""
 
     seed: int
     noise: float
@@ -22,6 +23,7 @@ class Recipe:
     max_segment: int
     lower: float
     upper: float
+    world: World = PLAIN
 
     @property
     def horizon(self) -> int:
@@ -37,6 +39,13 @@ class Regimes(NamedTuple):
     slopes: np.ndarray
 
 
+class Law(NamedTuple):
+    """All that there is to know of a plain linear series, except where it switches and to what."""
+
+    recipe: Recipe
+    slopes: np.ndarray
+
+
 def draw_regimes(recipe: Recipe, random: np.random.RandomState) -> Regimes:
     """Draw the segments, and then the slopes. The order of the draws is part of the method."""
     count, size_range = recipe.generators, (recipe.min_segment, recipe.max_segment + 1)
@@ -49,22 +58,24 @@ def draw_regimes(recipe: Recipe, random: np.random.RandomState) -> Regimes:
         regimes.append(regime)
         sizes.append(min(random.randint(*size_range), missing))
         missing -= sizes[-1]
-    slopes = random.randint(-10, 10, size=(count, recipe.dimension)).astype(float)
-    return Regimes(regimes, sizes, slopes)
+    return Regimes(regimes, sizes, draw_slopes(random, count, recipe.dimension))
 
 
 def as_series(
-    recipe: Recipe, regimes: Regimes, signals: np.ndarray, responses: np.ndarray, truth: np.ndarray
+    recipe: Recipe,
+    regimes: Regimes,
+    random: np.random.RandomState,
+    rows: tuple[np.ndarray, ...],
+    law: Law | None = None,
 ) -> Series:
-    """Return the rows that were drawn, with their segments and bounds."""
+    """Add the outliers to signals, responses and their true means, and the segments and bounds."""
+    (signals, responses, means), world, bounds = rows, recipe.world, (recipe.lower, recipe.upper)
+    responses, truth = world.with_outliers(random, responses, means, bounds)
+    true_quantile = functools.partial(world.quantile, means, recipe.noise, bounds)
     edges = np.cumsum(regimes.sizes)[recipe.generators - 1 :]
-    lower, upper = (np.full(len(responses), bound) for bound in (recipe.lower, recipe.upper))
+    lower, upper = (np.full(len(responses), bound) for bound in bounds)
     extent = int(edges[0]), recipe.horizon, recipe.length
-
-    def true_quantile(level: float) -> np.ndarray:
-        return truth + recipe.noise * ndtri(level)
-
-    return Series(signals, responses, lower, upper, *extent, edges, truth, true_quantile)
+    return Series(signals, responses, lower, upper, *extent, edges, truth, true_quantile, law)
 
 
 def dot(signals: np.ndarray, slopes: np.ndarray) -> np.ndarray:
