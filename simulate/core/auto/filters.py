@@ -1,0 +1,68 @@
+"""The regression experts of `auto`: one switching filter, under several assumptions."""
+
+import math
+
+import numpy as np
+
+from simulate.core.auto.regimes import Model, Regimes
+from simulate.jit import Compiled, kernel
+
+_KALMAN = Model(regimes=0, bounded=False, breadth=10, gain=0.05)
+MODELS = {
+    "steady": Model(freedom=200),
+    "heavy_tails": Model(freedom=6),
+    "slow_drift": Model(drift=7e-5),
+    "fast_drift": Model(drift=2.5e-3),
+    "curved": Model(curved=True, regimes=8, runs=2),
+    "moving_level": _KALMAN._replace(level_drift=0.03),
+    "moving_slopes": _KALMAN._replace(drift=1e-4, level_drift=1),
+}
+#: The last expert regresses on the forecasts of the regimes that the first one remembers.
+BLEND = Model(drift=0.012, freedom=6, regimes=0)
+#: With more signals than this, their products cost too much time and too many rows to learn.
+MOST_CURVED = 12
+
+
+class Filters(Compiled):
+    """A group of `count` experts, with these `names`."""
+
+    def __init__(self, features: int) -> None:
+        models = {
+            name: model
+            for name, model in MODELS.items()
+            if not model.curved or 0 < features <= MOST_CURVED
+        }
+        self.names, self.count = (*models, "blend"), len(models) + 1
+        self.filters = [Regimes(features, model) for model in models.values()]
+        self.recalled = np.zeros(self.filters[0].capacity)
+        self.filters.append(Regimes(len(self.recalled), BLEND))
+
+    def forecast_rows(self, signals: np.ndarray, responses: np.ndarray) -> np.ndarray:
+        """Forecast each row, and then learn it unless its response is NaN."""
+        forecasts = np.empty((len(signals), self.count))
+        _forecast_rows(
+            self, np.array(signals, float, order="C"), np.array(responses, float), forecasts
+        )
+        return forecasts
+
+    def predict(self, signal: np.ndarray, forecasts: np.ndarray) -> None:
+        """Fill in each expert's forecast for a finite signal. Before any response, all are NaN."""
+        self.filters[0].recall(signal, self.recalled)
+        for i in range(self.count):
+            forecasts[i] = self.filters[i].predict(signal if i < self.count - 1 else self.recalled)
+
+    def update(self, signal: np.ndarray, response: float) -> None:
+        """Learn a row, whatever has been forecast since the last."""
+        self.filters[0].recall(signal, self.recalled)
+        for i in range(self.count):
+            self.filters[i].update(signal if i < self.count - 1 else self.recalled, response)
+
+
+@kernel
+def _forecast_rows(
+    filters: Filters, signals: np.ndarray, responses: np.ndarray, forecasts: np.ndarray
+) -> None:
+    for t in range(len(signals)):
+        filters.predict(signals[t], forecasts[t])
+        if not math.isnan(responses[t]):
+            filters.update(signals[t], responses[t])
