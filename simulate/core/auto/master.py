@@ -16,6 +16,9 @@ class Master(Compiled):
 
     #: In E, each loss counts this many times as much as the next.
     FADING = 0.95
+    #: E is at least this share of the mean loss over about `MEMORY` steps. Otherwise, with hardly
+    #: any noise, trifles between the switches would outweigh the large losses at them.
+    FLOOR, MEMORY = 0.1, 500
     #: η × the master's loss is at most this. At a switch, the least wrong is only lucky.
     MOST_GAIN = 3.0
 
@@ -23,7 +26,7 @@ class Master(Compiled):
         self.rate = float(rate)
         self.prior = np.full(count, 1 / count) if prior is None else prior / np.sum(prior)
         self.weights = self.prior.copy()  # they add up to 1, sleepers included
-        self.steps, self.recent_loss, self.recent_steps = 0, 0.0, 0.0
+        self.steps, self.recent_loss, self.recent_steps, self.usual_loss = 0, 0.0, 0.0, 0.0
 
     def forecast_rows(self, forecasts: np.ndarray, responses: np.ndarray) -> np.ndarray:
         """Combine each row, and then learn unless its response is NaN or all are asleep."""
@@ -52,10 +55,13 @@ class Master(Compiled):
         self.steps += 1
         self.recent_loss = self.FADING * self.recent_loss + loss
         self.recent_steps = self.FADING * self.recent_steps + 1
-        if self.recent_loss < 1e-300:
+        # One wild loss must not slow the master for long.
+        tamed = min(loss, 100 * self.usual_loss) if self.usual_loss else loss
+        self.usual_loss += (tamed - self.usual_loss) / min(self.steps, self.MEMORY)
+        scale = max(self.recent_loss / self.recent_steps, self.FLOOR * self.usual_loss)
+        if scale < 1e-300:
             return
-        eta = 1 / max(self.recent_loss / self.recent_steps / self.rate, loss / self.MOST_GAIN)
-        total = 0.0
+        eta, total = 1 / max(scale / self.rate, loss / self.MOST_GAIN), 0.0
         for i in range(len(forecasts)):
             own = (forecasts[i] - response) ** 2 if math.isfinite(forecasts[i]) else loss
             self.weights[i] *= math.exp(max(eta * (loss - own), -500.0))

@@ -102,6 +102,23 @@ class Regimes(Compiled):
         for k in range(self.capacity):
             forecasts[k] = self.fits.forecast(k, self.signal) if k < self.remembered else 0.0
 
+    def mean_coefficients(self, coefficients: np.ndarray) -> None:
+        """Add the states' mean slopes, and last their intercept, to zeros. Not for `curved`."""
+        scales, fits, total = self.scales, self.fits, 0.0
+        for k in range(len(self.weights)):
+            total += self.weights[k]
+        coefficients[-1] = scales.restore(0.0)
+        for k in range(len(self.weights)):
+            if self.weights[k]:
+                share = self.weights[k] / total * scales.units[-1]
+                coefficients[-1] += share * fits.means[k, -1]
+                for j in range(len(self.signal)):
+                    if scales.units[j]:
+                        slope = share * fits.means[k, j] / scales.units[j]
+                        centre = scales.origins[j] + fits.centres[k, j] * scales.units[j]
+                        coefficients[j] += slope
+                        coefficients[-1] -= slope * centre
+
     def update(self, signal: np.ndarray, response: float) -> None:
         """Learn a row, and get ready for the next."""
         self.scales.observe(signal, response)

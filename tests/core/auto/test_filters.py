@@ -114,7 +114,7 @@ def test_the_master_is_fixed_share_at_the_adaptive_rate():
     prior = np.arange(1, 6) / 15
     combined = Master(5, 0.4, prior).forecast_rows(experts, y)
 
-    weights, losses = prior, []
+    weights, losses, usual = prior, [], 0
     for row, response, forecast in zip(experts, y, combined, strict=True):
         awake = ~np.isnan(row)
         mean = np.average(row[awake], weights=weights[awake]) if awake.any() else np.nan
@@ -122,6 +122,16 @@ def test_the_master_is_fixed_share_at_the_adaptive_rate():
         if not np.isnan(mean + response):
             losses.insert(0, (mean - response) ** 2)
             recent = np.average(losses, weights=0.95 ** np.arange(len(losses)))
-            eta, alpha = min(0.4 / recent, 3 / losses[0]), 1 / (len(losses) + 1)
+            usual += (min(losses[0], 100 * usual or np.inf) - usual) / len(losses)
+            eta, alpha = min(0.4 / recent, 4 / usual, 3 / losses[0]), 1 / (len(losses) + 1)
             weights = weights * np.exp(-eta * (np.where(awake, row, mean) - response) ** 2)
             weights = (1 - alpha) * weights / weights.sum() + alpha * prior
+
+
+def test_with_no_noise_the_master_still_prefers_who_is_best_at_the_switches():
+    series = draw(noise=0)
+    experts = forecasts(series.signals, series.responses)
+    combined = Master(experts.shape[1]).forecast_rows(experts, series.responses)
+    errors = np.column_stack([combined, experts]) - series.responses[:, None]
+    losses = np.sum(errors[series.first_scored :] ** 2, axis=0)
+    assert losses[0] < 1.2 * losses[1:].min()
