@@ -15,17 +15,17 @@ dependencies:
   - h5py>=3.11
   - jinja2>=3.1.5
   - matplotlib-base>=3.9
-  - netcdf4>=1.7
+  - netcdf4>=1.7.1
   - numba>=0.61
   - numpy>=2.0
-  - pandas>=3.0
+  - pandas>=2.2.2
   - platformdirs>=4
   - pyarrow>=16
   - rich>=13.7
   - scipy>=1.13
   - statsmodels>=0.14.6
   - threadpoolctl>=3.5
-  - xarray>=2026.1
+  - xarray>=2024.10
   - ipykernel  # for the notebooks
   - pip
   - pip:
