@@ -11,7 +11,6 @@ dependencies:
   - dask-core>=2025.1
   - dask-jobqueue>=0.9
   - distributed>=2025.1
-  - h5netcdf>=1.3
   - h5py>=3.11
   - jinja2>=3.1.5
   - matplotlib-base>=3.9
