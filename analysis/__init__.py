@@ -11,22 +11,36 @@ from analysis.errors import AnalysisError
 if TYPE_CHECKING:
     from analysis import plot
     from analysis.comparisons import compare
+    from analysis.long_form import export, tidy
     from analysis.means import table
     from analysis.page import report
     from analysis.ranking import rank
     from analysis.results import load
     from analysis.variance import influence
 
-__all__ = ["AnalysisError", "compare", "influence", "load", "plot", "rank", "report", "table"]
+__all__ = [
+    "AnalysisError",
+    "compare",
+    "export",
+    "influence",
+    "load",
+    "plot",
+    "rank",
+    "report",
+    "table",
+    "tidy",
+]
 
-# Each name is imported on first use, so that a table does not wait for statsmodels or matplotlib.
+# Each name is imported on first use, so that a table does not wait for matplotlib.
 _MODULES = {
     "compare": "comparisons",
+    "export": "long_form",
     "influence": "variance",
     "load": "results",
     "rank": "ranking",
     "report": "page",
     "table": "means",
+    "tidy": "long_form",
 }
 
 

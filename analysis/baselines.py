@@ -1,11 +1,13 @@
 """Say whether aggregation beats the simple forecasts that are stored for a user's own series."""
 
+from dataclasses import dataclass
+
 import numpy as np
-import xarray as xr
 
 from analysis import words
-from analysis.results import stage, tunable
-from analysis.selection import Selection, Where, select
+from analysis.intervals import ERROR_RATE, Scores
+from analysis.results import RELATIVE
+from analysis.selection import Selection
 
 BASELINES = {
     "last_value_loss": "the last value",
@@ -14,37 +16,73 @@ BASELINES = {
 }
 
 
-def notes(cells: Selection) -> list[str]:
-    """Each baseline's loss, or nothing for a synthetic series."""
-    losses = _losses(cells)
-    return [f"Baseline loss of {name}: {_values(cells, loss)}." for name, loss in losses.items()]
+@dataclass(frozen=True)
+class Baseline:
+    """A baseline at its own best setting."""
+
+    score: float
+    paired: Scores
 
 
-def verdict(results: xr.Dataset, where: Where) -> list[str]:
-    """The best of all settings against the best baseline, on the one series that `where` names."""
-    # Losses on different series, or over different steps, cannot be set against each other.
-    series = {axis: value for axis, value in where.items() if stage(results, axis) == "series"}
-    if "last_value_loss" not in results or any(np.size(value) > 1 for value in series.values()):
-        return []
-    cells = select(results, tunable(results), series)
-    if not (losses := _losses(cells)):
-        return []
-    rival = min(losses, key=lambda name: np.nanmin(losses[name]))
-    theirs, ours = np.nanmin(losses[rival]), np.nanmin(cells.samples("master_loss"))
+def notes(cells: Selection, var: str) -> list[str]:
+    """Each baseline's loss in these cells, or nothing for a synthetic series."""
+    losses = {BASELINES[name]: _scores(cells, name, var).mean for name in _stored(cells)}
+    if var == RELATIVE:  # Its own is 1.
+        losses.pop(BASELINES["last_value_loss"], None)
+    return [
+        f"Baseline loss of {name}: {_values(cells, loss)}."
+        for name, loss in losses.items()
+        if np.isfinite(loss).any()
+    ]
+
+
+def held_out(grid: Selection, var: str) -> dict[str, Baseline]:
+    """Each baseline, tuned on one half and scored on the other just as the settings are."""
+    found = {}
+    for name in _stored(grid) if var in ("master_loss", RELATIVE) else ():
+        if (halves := grid.halves(name)) and np.isfinite(all_of := grid.scores(name).mean).any():
+            means = np.where(np.isfinite(all_of), _scores(halves[0], name, var).mean, np.inf)
+            at, scoring = np.unravel_index(means.argmin(), means.shape), halves[1]
+            paired = scoring.relative(name) if var == RELATIVE else scoring.paired(name)
+            found[BASELINES[name]] = Baseline(float(paired.mean[at]), paired[at])
+    return found
+
+
+def verdict(winner: Scores, rivals: dict[str, Baseline]) -> str:
+    """The held-out score of the best setting against those of the baselines."""
+    name = min(rivals, key=lambda name: rivals[name].score)
+    ours, theirs = float(winner.mean), rivals[name].score
+    scores = words.joined(f"{words.number(b.score)} for {name}" for name, b in rivals.items())
+    p = float(winner.minus(rivals[name].paired).p())
+    test = "Diebold–Mariano " if winner.serial else ""
+    evidence = f", {test}{words.p_is(p)}" if p >= 0 else ""
+    outcome = "does not help" if ours >= theirs else "helps" if p < ERROR_RATE else "may help"
+    share = f"{ours / theirs - 1:+.1%} on the best of them" if theirs else "one of them is exact"
+    return f"The baselines there score {scores}. So aggregation {outcome} ({share}{evidence})."
+
+
+def verdict_in_hindsight(grid: Selection) -> str:
+    """The best setting against the best baseline on a whole series, where it cannot be halved."""
+    losses = {name: grid.scores(name).mean for name in _stored(grid)}
+    lowest = {name: np.nanmin(loss) for name, loss in losses.items() if np.isfinite(loss).any()}
+    if not lowest:
+        return ""
+    rival = min(lowest, key=lowest.__getitem__)
+    ours, theirs = np.nanmin(grid.scores("master_loss").mean), lowest[rival]
     share = f" ({ours / theirs - 1:+.1%})" if theirs else ""
-    sentence = (
-        f"Aggregation {'helps' if ours < theirs else 'does not help'} here: the lowest master_loss "
-        f"of all settings is {words.number(ours)}, against {words.number(theirs)} for {rival}"
+    return (
+        f"In hindsight, aggregation {'helps' if ours < theirs else 'does not help'}: the lowest "
+        f"loss of all settings on the whole series is {words.number(ours)}, against "
+        f"{words.number(theirs)} for {BASELINES[rival]}{share}."
     )
-    held = words.setting({axis: cells.point()[axis] for axis in cells.held})
-    return [f"{sentence}{share}{held and f', at {held}'}."]
 
 
-def _losses(cells: Selection) -> dict[str, np.ndarray]:
-    losses = {
-        name: cells.samples(var)[..., 0] for var, name in BASELINES.items() if var in cells.results
-    }
-    return {name: loss for name, loss in losses.items() if np.isfinite(loss).any()}
+def _stored(cells: Selection) -> list[str]:
+    return [name for name in BASELINES if name in cells.results]
+
+
+def _scores(cells: Selection, name: str, var: str) -> Scores:
+    return cells.relative(name) if var == RELATIVE else cells.scores(name)
 
 
 def _values(cells: Selection, loss: np.ndarray) -> str:

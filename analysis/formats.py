@@ -1,49 +1,143 @@
-"""Write a table as text, Markdown, LaTeX or HTML. Whatever a label holds, it stays text."""
+"""Write a table as text, Markdown or HTML. Whatever a label holds, it stays text."""
 
 import html
+import math
+import numbers
 import re
 import shutil
 import sys
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
-from analysis import words
+from analysis import typeset, words
+from analysis.errors import AnalysisError
 from analysis.intervals import BEHIND, BEST, TIED
 
 SIGNS = {BEHIND: "", TIED: "†", BEST: "*"}
 
 
 @dataclass(frozen=True)
-class Sheet:
-    """A table as it is read: every label and entry is already a string."""
+class Estimate:
+    """An entry that is a number. Its margin decides its digits, even where it is `bare` of it."""
 
-    caption: str
-    body: pd.DataFrame
+    value: float
+    margin: float = math.nan
+    bare: bool = False
+
+
+@dataclass(frozen=True)
+class Style:
+    """The user's wishes for a table."""
+
+    label: str | None = None  # For LaTeX's \\ref.
+    caption: str | None = None
+    digits: int | None = None  # Decimal places.
+    scale: float | None = None  # The unit of the entries, such as 1000.
+    names: typeset.Names | None = None
+
+    def __post_init__(self) -> None:
+        if self.label is not None and not re.fullmatch(r"[\w:.+/ -]+", self.label):
+            raise AnalysisError(f"A label has letters, digits and : . + / -, not {self.label!r}.")
+        whole = isinstance(self.digits, numbers.Integral)
+        if self.digits is not None and not (whole and 0 <= self.digits <= 15):
+            raise AnalysisError(f"digits must be a whole number from 0 to 15, not {self.digits!r}.")
+        real = isinstance(self.scale, numbers.Real)
+        if self.scale is not None and not (real and 0 < self.scale < math.inf):
+            raise AnalysisError(f"scale must be a positive number, not {self.scale!r}.")
+        if not hasattr(self.names or {}, "items"):
+            raise AnalysisError("names must be a dictionary, such as {'gmpp': 'Ours'}.")
+
+
+@dataclass(frozen=True)
+class Display:
+    """A table as it is read. Its labels and sentences are marked text, as `words` makes it."""
+
+    title: str
+    body: pd.DataFrame  # Of text and Estimates.
+    conditions: str = ""
     notes: tuple[str, ...] = ()
-    standings: np.ndarray | None = None  # BEST, TIED or BEHIND for each entry.
+    marks: np.ndarray | None = None  # BEST, TIED or BEHIND for each entry.
+    style: Style = field(default_factory=Style)
+
+    @property
+    def caption(self) -> str:
+        """The title with its conditions."""
+        return words.sentences(self.title, self.conditions)
+
+    def sizes(self) -> list[float]:
+        """The magnitudes of the entries that are finite numbers."""
+        values = (e.value for e in self.body.to_numpy().flat if isinstance(e, Estimate))
+        return [abs(value) for value in values if math.isfinite(value)]
+
+    def spelt(
+        self, spell: Callable[[str, typeset.Names], str], own: Callable[[str], str] = str
+    ) -> "Display":
+        """The same in finished text, all in `title`, `body` and `notes`.
+
+        A caption of the user's takes the title's place, and sends the conditions to the notes.
+        """
+        style = self.style
+        scale, unit = style.scale or 1, ""
+        largest = max(self.sizes(), default=0)
+        if scale != 1 and largest:
+            units = {1e3: "thousands", 1e6: "millions", 1e9: "billions"}
+            unit = f"In {units.get(scale, f'units of {scale:,.15g}')}."
+
+        def text(marked: str) -> str:
+            return spell(marked, style.names or {})
+
+        def entry(item: str | Estimate) -> str:
+            if isinstance(item, Estimate):
+                write = words.rounded if item.bare else words.estimate
+                # However wide the intervals, the means must not all round to one number.
+                needed = words.places(min(item.margin, largest / 2) / scale)
+                decimals = needed if style.digits is None else style.digits
+                item = write(item.value / scale, item.margin / scale, decimals)
+            return text(item)
+
+        body = self.body.map(entry).rename(index=text, columns=text)
+        body = body.rename_axis(
+            index=list(map(text, body.index.names)), columns=text(body.columns.name or "") or None
+        )
+        title = typeset.capital(text(words.sentences(self.title, unit, self.conditions)))
+        notes = self.notes
+        if style.caption is not None:
+            title, notes = own(style.caption), (words.sentences(unit, self.conditions), *notes)
+        return Display(title, body, "", tuple(map(text, filter(None, notes))), self.marks, style)
+
+    def styled(self, **wishes: object) -> "Display":
+        """The same with some of its style changed."""
+        return replace(self, style=replace(self.style, **wishes))  # type: ignore[arg-type]
 
     def header(self) -> list[str]:
         """The names of the label columns, then of the others."""
         return [*self.body.index.names, *self.body.columns]
 
     def rows(self) -> Iterator[tuple[list[str], list[tuple[str, int]]]]:
-        """Each row's labels, and its entries with their standings."""
-        standings = np.full(self.body.shape, BEHIND) if self.standings is None else self.standings
-        labels = self.body.index.to_frame().to_numpy().tolist()
-        for names, entries, marks in zip(labels, self.body.to_numpy(), standings, strict=True):
-            yield names, list(zip(entries, marks, strict=True))
+        """Each row's labels, and its entries with their marks."""
+        marks = np.full(self.body.shape, BEHIND) if self.marks is None else self.marks
+        labels = [list(row) if isinstance(row, tuple) else [row] for row in self.body.index]
+        for names, entries, signs in zip(labels, self.body.to_numpy(), marks, strict=True):
+            yield names, list(zip(entries, signs, strict=True))
 
 
-def as_text(sheet: Sheet) -> str:
+def marked(labels: pd.Index, axis: str | None = None) -> pd.Index:
+    """The values of an axis, as the labels of a Display."""
+    axis = axis or str(labels.name)
+    return pd.Index([words.value(axis, label) for label in labels], name=words.name(labels.name))
+
+
+def as_text(display: Display) -> str:
     """Aligned columns, which are folded to fit a terminal but not a pipe."""
+    shown = display.spelt(typeset.as_typed)
     width = shutil.get_terminal_size(fallback=(sys.maxsize, 0)).columns
-    signed = [[f"{text} {SIGNS[mark]:1}" for text, mark in row] for _, row in sheet.rows()]
-    body = pd.DataFrame(signed, sheet.body.index, sheet.body.columns + "  ").apply(_line_up)
-    grid = body.to_string(line_width=width, sparsify=False).splitlines()
-    caption, *notes = (words.fold(text, min(width, 100)) for text in (sheet.caption, *sheet.notes))
+    signed = [[f"{text} {SIGNS[mark]:1}" for text, mark in row] for _, row in shown.rows()]
+    body = pd.DataFrame(signed).apply(_line_up).set_axis(shown.body.columns + "  ", axis=1)
+    grid = body.set_axis(shown.body.index).to_string(line_width=width, sparsify=False).splitlines()
+    caption, *notes = (words.fold(text, min(width, 100)) for text in (shown.title, *shown.notes))
     return "\n".join([caption, "", *map(str.rstrip, grid), "", *notes]).rstrip()
 
 
@@ -54,68 +148,23 @@ def _line_up(column: pd.Series) -> list[str]:
     return [mean + sign + margin.rjust(width) if sign else mean for mean, sign, margin in parts]
 
 
-def as_markdown(sheet: Sheet) -> str:
+def as_markdown(display: Display) -> str:
     """A pipe table, with the best entries in bold."""
 
     def escape(text: str) -> str:
         return re.sub(r"([\\`*_\[\]<>|$^~&#])", r"\\\1", " ".join(text.split()))
 
-    header = sheet.header()
-    if sheet.body.columns.name:
-        header[0] += f" \\ {sheet.body.columns.name}"
-    rule = [":--"] * sheet.body.index.nlevels + ["--:"] * sheet.body.shape[1]
-    rows = [list(map(escape, header)), rule, *_escaped_rows(sheet, escape, "**{}**")]
-    grid = "\n".join(f"| {' | '.join(row)} |" for row in rows)
-    return "\n\n".join([escape(sheet.caption), grid, *map(escape, sheet.notes)])
+    def entry(text: str, mark: int) -> str:
+        return ("**{}**" if mark == BEST else "{}").format(escape(text)) + escape(SIGNS[mark])
 
-
-_LATEX = str.maketrans(
-    {sign: "\\" + sign for sign in "&%$#_{}"}
-    | {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "\n": " "}
-    # At the start of a row, these would be read as options of the line break before it.
-    | {"[": "{[}", "*": "{*}"}
-    | {"±": r"$\pm$", "×": r"$\times$", "−": "$-$", "†": r"\dag{}"}
-    | {"α": r"$\alpha$", "γ": r"$\gamma$", "η": r"$\eta$", "λ": r"$\lambda$", "π": r"$\pi$"}
-)
-
-
-def as_latex(sheet: Sheet) -> str:
-    """A table float, which needs the booktabs package."""
-
-    def escape(text: str) -> str:
-        return re.sub(r"^-(?=\d)", "−", text).translate(_LATEX)
-
-    labels, columns = sheet.body.index.nlevels, sheet.body.shape[1]
-    spanner = []
-    if name := sheet.body.columns.name:
-        spanner = [
-            "& " * labels + rf"\multicolumn{{{columns}}}{{c}}{{{escape(name)}}} \\",
-            rf"\cmidrule(l){{{labels + 1}-{labels + columns}}}",
-        ]
-    lines = [
-        r"\begin{table}",
-        r"\centering",
-        rf"\caption{{{escape(' '.join([sheet.caption, *sheet.notes]))}}}",
-        rf"\begin{{tabular}}{{{'l' * labels}{'r' * columns}}}",
-        r"\toprule",
-        *spanner,
-        " & ".join(map(escape, sheet.header())) + r" \\",
-        r"\midrule",
-        *(" & ".join(row) + r" \\" for row in _escaped_rows(sheet, escape, r"\textbf{{{}}}")),
-        r"\bottomrule",
-        r"\end{tabular}",
-        r"\end{table}",
-    ]
-    return "\n".join(lines)
-
-
-def _escaped_rows(sheet: Sheet, escape: Callable[[str], str], bold: str) -> Iterator[list[str]]:
-    for labels, entries in sheet.rows():
-        yield [escape(label) for label in labels] + [
-            (bold if mark == BEST else "{}").format(escape(text)) + escape(SIGNS[mark])
-            for text, mark in entries
-        ]
+    shown = display.spelt(typeset.as_unicode)
+    header = shown.header()
+    if shown.body.columns.name:
+        header[0] += f" \\ {shown.body.columns.name}"
+    rule = [":--"] * shown.body.index.nlevels + ["--:"] * shown.body.shape[1]
+    rows = [[*map(escape, names), *(entry(*e) for e in row)] for names, row in shown.rows()]
+    grid = "\n".join(f"| {' | '.join(row)} |" for row in [map(escape, header), rule, *rows])
+    return "\n\n".join([escape(shown.title), grid, *map(escape, shown.notes)])
 
 
 # Inline and translucent, so that they survive in any notebook, whether light or dark.
@@ -126,10 +175,10 @@ _STYLES = {
 }
 
 
-def as_html(sheet: Sheet) -> str:
+def as_html(display: Display) -> str:
     """A fragment for a notebook or the report, with the best entries shaded."""
-    escape = html.escape
-    labels = sheet.body.index.nlevels
+    escape, shown = html.escape, display.spelt(typeset.as_unicode)
+    labels = shown.body.index.nlevels
 
     def heads(names: list[str]) -> str:
         return "".join(
@@ -142,20 +191,20 @@ def as_html(sheet: Sheet) -> str:
         return f'<td style="{style}">{escape(text)}{SIGNS[mark]}</td>'
 
     spanner = ""
-    if name := sheet.body.columns.name:
+    if name := shown.body.columns.name:
         spanner = (
-            f'<tr><td colspan="{labels}"></td><th colspan="{sheet.body.shape[1]}" '
+            f'<tr><td colspan="{labels}"></td><th colspan="{shown.body.shape[1]}" '
             f'style="text-align:center">{escape(name)}</th></tr>'
         )
     rows = "\n".join(
         f"<tr>{heads(names)}{''.join(entry(*pair) for pair in entries)}</tr>"
-        for names, entries in sheet.rows()
+        for names, entries in shown.rows()
     )
-    notes = "".join(f"<p><small>{escape(note)}</small></p>" for note in sheet.notes)
+    notes = "".join(f"<p><small>{escape(note)}</small></p>" for note in shown.notes)
     return (
         # Notebooks would otherwise typeset whatever lies between two dollar signs.
-        f'<div class="sheet tex2jax_ignore mathjax_ignore"><p>{escape(sheet.caption)}</p>\n'
-        f'<div style="overflow-x:auto"><table><thead>{spanner}<tr>{heads(sheet.header())}</tr>'
+        f'<div class="table tex2jax_ignore mathjax_ignore"><p>{escape(shown.title)}</p>\n'
+        f'<div style="overflow-x:auto"><table><thead>{spanner}<tr>{heads(shown.header())}</tr>'
         f"</thead>\n<tbody>{rows}</tbody></table></div>{notes}</div>"
     )
 

@@ -4,23 +4,34 @@ from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
-from analysis import baselines, words
-from analysis.formats import Sheet
-from analysis.intervals import BEHIND, BEST, TIED, margin, standings
-from analysis.results import FAILED, OK, Source, as_results, heading, main_metric
-from analysis.selection import Selection, fair_metric, select, two_axes
-from analysis.tables import Table
+from analysis import baselines, captions, formats, tuning, typeset, words
+from analysis.fairness import fair_metric, plain_metric, usual_metric
+from analysis.formats import Display, Style
+from analysis.frames import CaptionedFrame
+from analysis.intervals import BEHIND, BEST, TIED, Standings
+from analysis.ranking import entries, winner_of
+from analysis.results import OK, REPEATS, Source, as_results, is_own, repeats, stage, tunable
+from analysis.selection import Selection, contested, select, two_axes
+from analysis.where import Where, narrow
+
+MOST_NUMBERS_FOR_A_VERDICT = 20_000_000  # A note is not worth reading more than this.
 
 
-class Means(Table):
+class Means(CaptionedFrame):
     """A DataFrame of means, with more DataFrames of the same shape as attributes."""
 
-    _metadata: ClassVar[list[str]] = [*Table._metadata, "margin", "seeds", "best", "tied"]
+    _metadata: ClassVar[list[str]] = [
+        *CaptionedFrame._metadata,
+        *("margin", "seeds", "best", "tied", "settings", "metric"),
+    ]
     margin: pd.DataFrame  # Half the width of the 95% interval.
     seeds: pd.DataFrame  # How many seeds are ok.
-    best: pd.DataFrame  # True for the best of its row.
+    best: pd.DataFrame  # True for the best among its rivals.
     tied: pd.DataFrame  # True for the best, and for those that cannot be told from it.
+    settings: pd.DataFrame | None  # If tuned, a dictionary of what was chosen.
+    metric: str
 
 
 def table(
@@ -28,77 +39,102 @@ def table(
     rows: str | None = None,
     cols: str | None = None,
     var: str | None = None,
+    *,
+    tuned: bool = False,
+    label: str | None = None,
+    caption: str | None = None,
+    digits: int | None = None,
+    scale: float | None = None,
+    names: typeset.Names | None = None,
     **where: Any,
 ) -> Means:
-    """Tabulate the mean of `var` over seeds, with its interval and the best of each row.
+    """Tabulate the mean of `var` over seeds, with its interval, and mark the best settings.
 
-    The default is regret by noise and scheme, or for your own series the master's loss by window
-    and scheme. `where` chooses a value of any other axis, or a list of seeds, rows or columns. An
-    axis that is neither shown nor chosen is held at its first value. A mean is NaN unless all of
-    its cells are ok.
+    The default is regret by noise and scheme, or excess loss by algorithm where that varies, or for
+    your own series the loss by window and scheme. `where` chooses a value of any other axis, or a
+    list of seeds, rows or columns. An axis that is neither shown nor chosen is held at its first
+    value. If `tuned`, each entry has its own best value of such settings instead, chosen on half of
+    the seeds and scored on the others. A mean is NaN unless all of its cells are ok.
     """
+    style = Style(label, caption, digits, scale, names)
     results = as_results(results)
-    rows, cols = two_axes(results, rows, cols)
-    var = var or main_metric(results)
-    cells = select(results, (rows, cols), where)
-    samples = cells.samples(var)
-    means, margins = samples.mean(axis=-1), margin(samples)
-    marks, legend = _mark_rows(cells, var)
+    shown = rows, cols = two_axes(narrow(results, where), rows, cols)
+    cells, var, choice = tuning.entries(results, shown, where, var, tuned)
+    var = var or usual_metric(cells)
+    scores = cells.scores(var)
+    marks, legend = _marks(cells, var)
 
     def frame(values: np.ndarray) -> pd.DataFrame:
         return pd.DataFrame(values, cells.labels(rows), cells.labels(cols))
 
-    notes = [cells.sampling(), *legend, *cells.gaps()]
-    if (np.isnan(means) & (cells.status == OK).all(axis=-1)).any():
-        notes.append(f"n/a: {var} does not apply.")
-    if np.isinf(means).any():
-        notes.append(f"inf: {var} is infinite.")
-    sheet = Sheet(
-        f"{heading(results, var, (rows, cols))} {cells.conditions()}".strip(),
-        frame(entries(means, margins, cells.status)).rename(index=words.label, columns=words.label),
-        (*notes, *baselines.notes(cells), *baselines.verdict(results, where)),
-        marks,
+    notes = [captions.sampling(cells, var), choice, *legend, *captions.gaps(cells)]
+    if (np.isnan(scores.mean) & (cells.status == OK).all(axis=-1)).any():
+        notes.append("n/a: this does not apply.")
+    if np.isinf(scores.mean).any():
+        notes.append(f"inf: {words.name(var)} is infinite.")
+    notes += tuning.chosen_settings(cells, contested(cells))
+    if contested(cells) == "algorithm" and set(cells.held) & set(tunable(results)):
+        notes.append("A tuned table would show each algorithm at its own best setting.")
+    if is_own(results):
+        notes += [*(() if tuned else baselines.notes(cells, var)), _verdict(results, where)]
+    body = pd.DataFrame(
+        entries(scores, cells.status), *(formats.marked(cells.labels(axis)) for axis in shown)
     )
+    heading, conditions = captions.heading(cells, var, shown), captions.conditions(cells, var)
     return Means.of(
-        frame(means),
-        sheet,
-        margin=frame(margins),
+        frame(scores.mean),
+        Display(heading, body, conditions, tuple(notes), marks, style),
+        margin=frame(scores.margin),
         seeds=frame((cells.status == OK).sum(axis=-1)),
         best=frame(marks == BEST),
         tied=frame(marks != BEHIND),
+        settings=None if cells.chosen is None else frame(cells.chosen),
+        metric=var,
     )
 
 
-def entries(means: np.ndarray, margins: np.ndarray, status: np.ndarray) -> np.ndarray:
-    """Write each mean with its margin, or else how many of its seeds are missing."""
-    seeds = status.shape[-1]
-    failed, missing = (status == FAILED).sum(axis=-1), (status != OK).sum(axis=-1)
-    texts = np.empty(means.shape, dtype=object)
-    for at in np.ndindex(means.shape):
-        if missing[at]:
-            state, amount = ("failed", failed[at]) if failed[at] else ("pending", missing[at])
-            texts[at] = state if seeds == 1 else f"{amount} of {seeds} {state}"
-        else:
-            texts[at] = words.estimate(means.item(at), margins.item(at))
-    return texts
+def _marks(cells: Selection, var: str) -> tuple[np.ndarray, list[str]]:
+    """The standing of each entry among its rivals, and the notes that explain the marks."""
+    axis, marks, legend = contested(cells), np.full(cells.shape, BEHIND), []
+    if axis:
+        judge, reason = fair_metric(cells, var, [axis])
+        found = cells.standings(axis, judge)
+        marks = np.moveaxis(found.marks, -1, cells.shown.index(axis))
+        if (marks == BEST).any():
+            line = ("column", "row")[cells.shown.index(axis)]
+            since = f", since {reason}." if reason else "."
+            legend.append(f"* The lowest {words.name(judge)} in its {line}{since}")
+            legend += [*_ties(cells, found, line), *captions.limits(cells)]
+    for other, lines in zip(cells.shown, ("rows", "columns"), strict=True):
+        reason = "" if other == axis else fair_metric(cells, var, [other])[1]
+        if other == "loss" and cells.results[other].size > 1:
+            reason = "each loss has its own units"
+        if reason and reason not in " ".join(legend):
+            legend.append(f"Do not compare the {lines}: {reason}.")
+    return marks, legend + captions.copies(cells, var)
 
 
-def _mark_rows(cells: Selection, var: str) -> tuple[np.ndarray, list[str]]:
-    """The standing of each entry in its row, and the notes that explain the marks."""
-    cols = cells.shown[1]
-    judge, reason = fair_metric(cells.results, var, [cols])
-    marks = standings(cells.samples(judge))
-    if cols == "seed":  # Seeds are not rivals.
-        marks[:] = BEHIND
-    legend = []
-    if (marks == BEST).any():
-        legend.append(
-            f"* The lowest {judge} in its row" + (f", since {reason}." if reason else ".")
-        )
-    if (marks == TIED).any():
-        legend.append("† Not distinguishable from it (paired by seed, 5% error over the row).")
-    elif legend and cells.seeds > 1:
-        legend.append("The others differ from it (paired by seed, 5% error over the row).")
-    if reason := fair_metric(cells.results, var, cells.shown[:1])[1]:
-        legend.append(f"Do not compare the rows: {reason}.")
-    return marks, legend
+def _ties(cells: Selection, found: Standings, line: str) -> list[str]:
+    if found.gaps.count == 1:
+        return []
+    verdict = "† Not distinguishable" if (found.marks == TIED).any() else "The others differ"
+    test = f"{captions.test(cells, found)}, 5% error over the {line}"
+    return [words.sentences(f"{verdict} from it ({test}).", captions.more_seeds(cells, found))]
+
+
+def _verdict(results: xr.Dataset, where: Where) -> str:
+    """The best of all the settings against the baselines, on the series that `where` names."""
+    series = {axis: value for axis, value in where.items() if stage(results, axis) == "series"}
+    # Losses over different steps, or of different kinds, cannot be set against each other.
+    if any(np.size(value) > 1 for axis, value in series.items() if axis not in REPEATS):
+        return ""
+    results = narrow(results, series)
+    points = 1 if repeats(results) else results.sizes.get("point", 1)
+    if results.status.size * points > MOST_NUMBERS_FOR_A_VERDICT:
+        return ""
+    grid = select(results, tunable(results), {})
+    var = plain_metric(grid) if "series" in results.coords else "master_loss"
+    if not np.isfinite(grid.scores(var).mean).any():
+        return ""
+    held = {axis: grid.point()[axis] for axis in grid.held if stage(results, axis) == "series"}
+    return winner_of(grid, var).verdict + (f" That is at {words.setting(held)}." if held else "")

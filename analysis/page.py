@@ -1,11 +1,10 @@
-"""The report: one HTML page that needs no other file, no script and no network."""
+"""The report: one HTML page that answers first, and needs no other file, script or network."""
 
 import base64
-import json
+import html
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
-from itertools import permutations
 from pathlib import Path
 from typing import Any
 
@@ -15,20 +14,29 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 
-from analysis import output, plot, words
+from analysis import captions, formats, output, plot, words
 from analysis.errors import AnalysisError
-from analysis.findings import findings
+from analysis.findings import Findings, findings
+from analysis.formats import Display
 from analysis.means import table
 from analysis.plot import canvas
-from analysis.ranking import rank
-from analysis.results import Source, as_results, axes, described, failures, tunable, varied
-from analysis.selection import fair_metric, narrow, two_axes
-from analysis.tables import Table
-from analysis.variance import influence
+from analysis.results import (
+    Source,
+    as_results,
+    attribute,
+    axes,
+    described,
+    failures,
+    scenarios,
+    varied,
+)
+from analysis.selection import select, two_axes
+from analysis.where import narrow
 
-MOST_VALUES = 20  # Of one axis, in a table or a figure. The statistics use them all.
+MOST_VALUES = 20  # Of one axis, in a table or a figure. The findings use them all.
+TOP = 5
 
-Exhibit = Callable[[], Table | Axes]
+Exhibit = Callable[[], Display | Axes]
 
 
 def report(results: Source, path: str | os.PathLike[str] | None = None, **where: Any) -> str:
@@ -37,22 +45,21 @@ def report(results: Source, path: str | os.PathLike[str] | None = None, **where:
     source = results.encoding.get("source")
     target = None if path is None else output.page_destination(path, source)
     results = narrow(results, where)
+    losses = {"": results}
+    if "loss" in varied(results):  # They cannot be compared, so each has a part of its own.
+        losses = {str(loss): results.sel(loss=loss) for loss in sorted(results["loss"].values)}
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("analysis", "."), autoescape=True, trim_blocks=True
     )
+    templates.filters["prose"] = _prose
     with plt.ioff():
         page = templates.get_template("report.html").render(
             name=Path(source).name if source else "",
             cells=words.count(results.status.size, "cell"),
-            findings=findings(results),
+            parts={loss: _part(part) for loss, part in losses.items()},
             thinned=[axis for axis in varied(results) if results[axis].size > MOST_VALUES],
             most=MOST_VALUES,
-            sections={title: list(map(_show, parts)) for title, parts in _sections(results)},
             failures=failures(results),
-            grid={
-                described(results, axis): words.listing(np.atleast_1d(results[axis]))
-                for axis in axes(results)
-            },
             provenance=_provenance(results),
             study=results.attrs.get("study"),
         )
@@ -61,49 +68,61 @@ def report(results: Source, path: str | os.PathLike[str] | None = None, **where:
     return page
 
 
-def _sections(results: xr.Dataset) -> Iterator[tuple[str, list[Exhibit]]]:
-    """The tables and figures that suit this grid, under their headings."""
-    sample = _thin(results)
-    changing, settings = varied(results), tunable(results)
+def _part(results: xr.Dataset) -> dict[str, Any]:
+    """The sentences and exhibits for one loss."""
+    cells = select(results, varied(results), {})
+    try:
+        found = findings(results)
+    except AnalysisError as error:
+        return {"answer": [str(error)]}
+    conditions = captions.conditions(found.grid, found.var)
+    ranked: list[Exhibit] = [partial(found.leaderboard, TOP)] * (len(found.settings) > 1)
+    influence: list[Exhibit] = [partial(plot.influence, results)] * (len(varied(results)) > 1)
+    return {
+        "answer": found.answer(),
+        "aside": words.sentences(conditions, *captions.limits(cells), *captions.gaps(cells)),
+        "ranked": list(map(_show, ranked)),
+        "effects": found.effects(),
+        "influence": list(map(_show, influence)),
+        "evidence": list(map(_show, _evidence(results, found))),
+    }
+
+
+def _evidence(results: xr.Dataset, found: Findings) -> list[Exhibit]:
+    """The main table and its curves, with the settings that they do not show at their best."""
     rows, cols = two_axes(results, None, None)
-    yield "Overview", [partial(table, sample)]
-    if changing:
-        yield "What matters", [partial(plot.influence, results), partial(influence, results)]
-    if settings:
-        yield "The best settings", [partial(rank, results)]
-    for axis in changing:
-        by = cols if axis != cols and 1 < results[cols].size <= len(canvas.COLOURS) else None
-        exhibits: list[Exhibit] = [partial(plot.metric, sample, axis, by)]
-        if axis not in (rows, cols):
-            # A short axis goes across, where its values are compared, and a long one down the page.
-            # So does an axis of the series: a shorter series is not a better setting.
-            across = axis in settings and results[axis].size <= 5
-            shown = (rows, axis) if across else (axis, cols)
-            exhibits.append(partial(table, sample, *shown, fair_metric(results, None, shown)[0]))
-        yield f"By {axis}", exhibits
-    if len(changing) > 1:
-        yield "The strongest pair of axes", [partial(_strongest_pair, results, sample)]
-    if "master_curve" in results:
-        curves = [axis for axis in ("weight", "scheme") if axis in changing] or settings[:1]
-        yield "Loss over time", [partial(plot.loss, sample, axis) for axis in curves or [cols]]
+    # Other axes of the series stand at their middle value, whatever the study's order.
+    middle = {a: np.sort(results[a])[results[a].size // 2] for a in scenarios(results)}
+    point = middle | found.best
+    sample = _thin(results, point)
+
+    def others(*shown: str) -> dict[str, Any]:
+        return {axis: value for axis, value in point.items() if axis not in shown}
+
+    def main() -> Display:
+        if "algorithm" in found.settings and found.grid.halves(found.var):
+            kinds = {axis: value for axis, value in middle.items() if axis not in (rows, cols)}
+            return table(sample, rows, cols, found.var, tuned=True, **kinds).display
+        return table(sample, rows, cols, found.var, **others(rows, cols)).display
+
+    exhibits: list[Exhibit] = [main]
+    if "master_curve" in results and found.grid.repeat != "series":
+        by = next((axis for axis in (cols, rows) if axis in found.settings), cols)
+        tuned = by == "algorithm" and found.grid.count > 1
+        exhibits.append(
+            partial(plot.loss, sample, by, tuned=tuned, **(middle if tuned else others(by)))
+        )
+    return exhibits
 
 
-def _strongest_pair(results: xr.Dataset, sample: xr.Dataset) -> Axes:
-    pairs = {" × ".join(pair): pair for pair in permutations(varied(results), 2)}
-    strongest = next(pairs[term] for term in influence(results).index if term in pairs)
-    rows, cols = sorted(strongest, key=lambda axis: -results[axis].size)
-    return plot.heatmap(sample, rows, cols)
-
-
-def _thin(results: xr.Dataset) -> xr.Dataset:
-    """Keep evenly spaced values of the axes that are too long to show."""
-    return results.isel(
-        {
-            axis: np.linspace(0, results.sizes[axis] - 1, MOST_VALUES).round().astype(int)
-            for axis in varied(results)
-            if results.sizes[axis] > MOST_VALUES
-        }
-    )
+def _thin(results: xr.Dataset, point: dict[str, Any]) -> xr.Dataset:
+    """Keep evenly spaced values of the axes that are too long to show, and those of `point`."""
+    for axis in varied(results):
+        if (size := results.sizes[axis]) > MOST_VALUES:
+            kept = np.linspace(0, size - 1, MOST_VALUES).round().astype(int)
+            wanted = np.flatnonzero(results[axis] == point.get(axis))
+            results = results.isel({axis: np.union1d(kept, wanted)})
+    return results
 
 
 def _show(exhibit: Exhibit) -> dict[str, Any]:
@@ -112,21 +131,29 @@ def _show(exhibit: Exhibit) -> dict[str, Any]:
         made = exhibit()
     except AnalysisError as error:
         return {"reason": str(error)}
-    if isinstance(made, Table):
-        return {"table": made.to_html()}
+    if isinstance(made, Display):
+        return {"table": formats.as_html(made)}
     figure: Any = made.figure
-    image = base64.b64encode(canvas.render(made, "png")).decode()
+    image = base64.b64encode(canvas.render(made, "png", captioned=False)).decode()
+    caption, width = canvas.caption(made), round(85 * figure.get_figwidth())
     canvas.close(made)
-    caption = " ".join(made.get_title("left").split())
-    return {"image": image, "caption": caption, "width": round(96 * figure.get_figwidth())}
+    return {"image": image, "caption": caption, "width": width}
+
+
+def _prose(text: str) -> str:
+    """A sentence as HTML, with names and labels as one would type them into a study file."""
+    return words.TERM.sub(r"<code>\2</code>", html.escape(text))
 
 
 def _provenance(results: xr.Dataset) -> dict[str, str]:
-    facts = {}
+    facts = {
+        words.plain(described(results, axis)): words.listing(np.atleast_1d(results[axis]))
+        for axis in axes(results)
+    }
     for name in ("created", "format_version", "method_version"):
         if name in results.attrs:
             facts[name] = str(results.attrs[name])
     for name in ("data", "fixed", "libraries"):
         if name in results.attrs:
-            facts[name] = words.setting(json.loads(results.attrs[name]))
+            facts[name] = words.plain(words.setting(attribute(results, name)))
     return facts

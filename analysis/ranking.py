@@ -1,96 +1,154 @@
-"""Rank the settings, and score the winner on seeds that did not choose it."""
+"""Rank the settings, and score the winner on data that did not choose it."""
 
+import math
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
-from analysis import words
+from analysis import baselines, captions, words
 from analysis.errors import AnalysisError
-from analysis.formats import Sheet
-from analysis.intervals import BEHIND, margin, standings
-from analysis.means import entries
-from analysis.results import Source, as_results, tunable
-from analysis.selection import Selection, fair_metric, narrow, select
-from analysis.tables import Table
+from analysis.fairness import fair_metric
+from analysis.formats import Display, Estimate
+from analysis.frames import CaptionedFrame
+from analysis.intervals import BEHIND, Scores, Standings, standings
+from analysis.results import FAILED, OK, Source, as_results, is_own, tunable
+from analysis.selection import Selection, select
+from analysis.where import narrow
 
 
-class Ranking(Table):
+class Ranking(CaptionedFrame):
     """One row for each setting, best first: its axes, `mean`, `margin` and `tied` with the best."""
 
     _metadata: ClassVar[list[str]] = [
-        *Table._metadata,
-        *("metric", "winner", "score", "score_margin", "verdict"),
+        *CaptionedFrame._metadata,
+        *("metric", "winner", "score", "score_margin", "baselines", "verdict"),
     ]
     metric: str
-    winner: dict[str, Any]  # The best setting on the first half of the seeds.
-    score: float  # Its mean on the other half. NaN for one seed.
+    winner: dict[str, Any]  # The best setting on half of the seeds, the series or the steps.
+    score: float  # Its mean on the other half. NaN if there is none.
     score_margin: float
-    verdict: str  # The same in a sentence.
+    baselines: dict[str, float]  # Their scores on that half, for the user's own series.
+    verdict: str  # The same in words.
+
+
+@dataclass(frozen=True)
+class Winner:
+    """The best setting on one half of the data, and how it does on the other."""
+
+    setting: dict[str, Any]
+    verdict: str
+    score: float = math.nan
+    margin: float = math.nan
+    baselines: dict[str, float] = field(default_factory=dict)
 
 
 def rank(results: Source, var: str | None = None, top: int = 10, **where: Any) -> Ranking:
     """Rank every combination of the axes that a forecaster can choose, and print the `top` ones.
 
     Axes of the series, such as noise, are not settings: they are chosen in `where` or held at their
-    first value. Where experts differ, regret gives way to a metric that is fair across them.
+    first value. Where experts differ, regret gives way to a metric that is fair across them. An
+    axis is None in the rows on which it has no effect.
     """
     results = as_results(results)
     axes = tunable(narrow(results, where))
     if not axes:
         raise AnalysisError("There is only one setting to rank.")
     cells = select(results, axes, where)
-    var, reason = fair_metric(cells.results, var, axes)
-    samples = cells.samples(var).reshape(-1, cells.seeds)
-    means, margins, marks = samples.mean(axis=1), margin(samples), standings(samples)
-    cells.require_some(means, f"mean {var}")
+    var, reason = fair_metric(cells, var, axes)
+    rivals = np.flatnonzero(cells.rivals(axes, var))
+    means = cells.scores(var).mean.ravel()[rivals]
+    captions.require_some(cells, means, var)
 
-    order = np.argsort(means, kind="stable")
-    ranks = pd.RangeIndex(1, len(order) + 1, name="rank")
-    settings = pd.MultiIndex.from_product([cells.labels(axis) for axis in axes])
-    ranked = settings[order].to_frame().set_index(ranks)
-    numbers = ranked.assign(mean=means[order], margin=margins[order], tied=marks[order] != BEHIND)
+    at = np.unravel_index(rivals[np.argsort(means, kind="stable")], cells.shape)
+    scores, found = cells.scores(var)[at], standings(cells.paired(var)[at])
+    settings = cells.settings(at, axes, var)
+    settings.index = pd.RangeIndex(1, len(rivals) + 1, name="rank")
+    numbers = settings.assign(mean=scores.mean, margin=scores.margin, tied=found.marks != BEHIND)
+    winner = winner_of(cells, var)
 
-    # The lowest of many means is partly luck, so fresh seeds score it. Two plain halves keep those
-    # seeds independent of the choice, and the interval exact, as cross-validation would not.
-    choosing, scoring = np.array_split(samples[order], 2, axis=1)
-    place = int(np.where(np.isfinite(means[order]), choosing.mean(axis=1), np.inf).argmin())
-    winner = ranked.iloc[[place]].to_dict("records")[0]
-    verdict = _verdict(cells, var, winner, choosing[place], scoring[place])
-
-    shown = order[:top]
-    body = pd.DataFrame(
-        {var: entries(means[shown], margins[shown], cells.status.reshape(samples.shape)[shown])},
-        pd.MultiIndex.from_frame(ranked[:top].reset_index().map(words.label)),
+    status = cells.status[tuple(positions[:top] for positions in at)]
+    body = listed(settings[:top], {words.name(var): entries(scores[:top], status)})
+    notes = (
+        captions.sampling(cells, var),
+        reason and f"Ranked by {words.name(var)}, since {reason}.",
+        _ties(cells, found),
+        *captions.limits(cells),
+        *captions.gaps(cells),
+        winner.verdict,
     )
-    notes = [cells.sampling(), *([f"Ranked by {var}, since {reason}."] if reason else [])]
-    if cells.seeds > 1 and (tied := int(numbers.tied.sum())):
-        notes.append(
-            f"* The lowest. † Not distinguishable from it (paired by seed, 5% error over all "
-            f"pairs): {words.count(tied - 1, 'other setting') if tied > 1 else 'none'}."
-        )
-        if tied > max(top, len(order) / 2):
-            notes.append("It takes more seeds to tell so many settings apart.")
-    caption = f"The best {len(shown):,} of {len(order):,} settings by {var}. {cells.conditions()}"
+    title = f"The best {len(body):,} of {words.count(len(rivals), 'setting')} by {words.name(var)}."
     return Ranking.of(
         numbers,
-        Sheet(caption.strip(), body, (*notes, *cells.gaps(), verdict), marks[shown, None]),
+        Display(title, body, captions.conditions(cells, var), notes, found.marks[:top, None]),
         metric=var,
-        winner=winner,
-        score=float(scoring[place].mean()) if scoring.size else np.nan,
-        score_margin=float(margin(scoring[place])),
-        verdict=verdict,
+        winner=winner.setting,
+        score=winner.score,
+        score_margin=winner.margin,
+        baselines=winner.baselines,
+        verdict=words.plain(winner.verdict),
     )
 
 
-def _verdict(
-    cells: Selection, var: str, winner: dict[str, Any], choosing: np.ndarray, scoring: np.ndarray
-) -> str:
-    chosen = f"is {words.setting(winner)}, with {var} {words.number(choosing.mean())}"
-    if cells.seeds == 1:
-        return f"The best setting {chosen}. Chosen and scored on one series, that is optimistic."
-    return (
-        f"The best setting on the first {words.count(choosing.size, 'seed')} {chosen}. On the "
-        f"{words.count(scoring.size, 'seed')} that did not choose it, it scores "
-        f"{words.estimate(scoring.mean(), float(margin(scoring)))}."
+def winner_of(grid: Selection, var: str) -> Winner:
+    """Choose among all of a grid's entries. The lowest mean is partly luck, so others score it."""
+    choosing, scoring = grid.halves(var) or (grid, None)
+    eligible = np.isfinite(grid.scores(var).mean) & grid.rivals(grid.shown, var)
+    means = np.where(eligible, choosing.scores(var).mean, np.inf)
+    at = np.unravel_index(means.argmin(), means.shape)
+    setting = grid.setting(at, grid.shown, var)
+    which = f"is {words.setting(setting)}" if setting else "is the only one"
+    chosen = f"{which}, with {words.name(var)} {words.number(means[at])}."
+    in_hindsight = baselines.verdict_in_hindsight(grid) if is_own(grid.results) else ""
+    if scoring is None:
+        warning = "Chosen and scored on one series, that is optimistic."
+        return Winner(setting, words.sentences("The best setting", chosen, warning, in_hindsight))
+
+    first, rest = "the first half of the series", "the second half"
+    if grid.count > 1:
+        first = f"{words.count(choosing.count, str(grid.repeat))} of the {grid.count:,}"
+        rest = f"the {scoring.count:,} that did not choose it"
+    scores, rivals = scoring.scores(var)[at], baselines.held_out(grid, var)
+    score, margin = float(scores.mean), float(scores.margin)
+    verdict = words.sentences(
+        f"The best setting on {first} {chosen}",
+        f"On {rest}, it scores {words.estimate(score, margin)}.",
+        baselines.verdict(scoring.paired(var)[at], rivals) if rivals else in_hindsight,
+    )
+    return Winner(setting, verdict, score, margin, {name: b.score for name, b in rivals.items()})
+
+
+def listed(settings: pd.DataFrame, columns: dict[str, Any]) -> pd.DataFrame:
+    """The body of a table that has a row for each setting, with a dash for what has no effect."""
+    labels = {
+        words.name(axis): ["–" if item is None else words.value(axis, item) for item in column]
+        for axis, column in settings.reset_index().items()
+        if column.notna().any()
+    }
+    return pd.DataFrame(columns, pd.MultiIndex.from_frame(pd.DataFrame(labels)))
+
+
+def entries(scores: Scores, status: np.ndarray) -> np.ndarray:
+    """Each mean with its margin, or else how many of its seeds are missing."""
+    means, margins, seeds = scores.mean, scores.margin, status.shape[-1]
+    failed, missing = (status == FAILED).sum(axis=-1), (status != OK).sum(axis=-1)
+    texts = np.empty(means.shape, dtype=object)
+    for at in np.ndindex(means.shape):
+        if missing[at]:
+            state, amount = ("failed", failed[at]) if failed[at] else ("pending", missing[at])
+            texts[at] = state if seeds == 1 else f"{amount} of {seeds} {state}"
+        else:
+            texts[at] = Estimate(means.item(at), margins.item(at))
+    return texts
+
+
+def _ties(cells: Selection, found: Standings) -> str:
+    if found.gaps.count == 1 or not (tied := int((found.marks != BEHIND).sum())):
+        return ""
+    others = words.count(tied - 1, "other setting") if tied > 1 else "none"
+    return words.sentences(
+        f"* The lowest. † Not distinguishable from it ({captions.test(cells, found)}, 5% error "
+        f"over all pairs): {others}.",
+        captions.more_seeds(cells, found),
     )

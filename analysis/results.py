@@ -2,16 +2,42 @@
 
 import json
 import os
-from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import xarray as xr
 
+from analysis import integrity, netcdf, words
 from analysis.errors import AnalysisError
 
 FORMAT_VERSION = 2
 PENDING, OK, FAILED = 0, 1, 2
+
+#: The axes whose values are repeats of one experiment. Nothing else is averaged over.
+REPEATS = ("seed", "series")
+#: These move the best partition, and no forecast.
+COMPARATOR_AXES = ("switches",)
+#: The algorithms that are told what no forecaster knows. They are shown, and never win.
+LIMITS = ("bayes",)
+
+RELATIVE = "relative_loss"  # Not stored: master_loss / last_value_loss.
+#: The metrics that the forecasts alone decide, and those that are measured from the best partition.
+OF_THE_FORECASTS = ("master_loss", "excess_loss", RELATIVE)
+FROM_THE_PARTITION = ("regret", "published_regret", "regret_bound")
+
+#: For what has no stage of its own: a fixed parameter, or an axis that the user made of one.
+_STAGES = {
+    "master": ("algorithm", "scheme", "weight", "alpha", "rule", "rate", "pool", "keep"),
+    "experts": ("expert", "lags", "window", *COMPARATOR_AXES),
+}
+#: Format 1 does not say which fixed settings were changed. These were its defaults.
+_FIRST_DEFAULTS = {
+    **{"process": "linear", "length": 2000, "generators": 5, "dimension": 10, "warmup": 50},
+    **{"min_segment": 50, "max_segment": 299, "ar_order": 1, "ma_order": 1, "switches": 10},
+    **{"lower": -40, "upper": 40, "expert": "linear", "lags": 0},
+    **{"rule": "vovk", "pool": 0, "rate": 1},
+}
 
 Source = xr.Dataset | str | os.PathLike[str]
 
@@ -27,7 +53,7 @@ def load(path: str | os.PathLike[str]) -> xr.Dataset:
             )
         raise AnalysisError(f"There is no file {path}.")
     try:
-        results = xr.open_dataset(path, engine="netcdf4")
+        results = netcdf.open_dataset(path)
     except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", error)
         raise AnalysisError(f"{path} cannot be read as a gmpp result file ({reason}).") from None
@@ -44,11 +70,11 @@ def load(path: str | os.PathLike[str]) -> xr.Dataset:
 def as_results(source: Source) -> xr.Dataset:
     """Accept a path, or a Dataset that the user may have sliced."""
     if isinstance(source, str | os.PathLike):
-        return load(source)
+        source = load(source)
     if not isinstance(source, xr.Dataset):
         raise AnalysisError(f"Expected a result's Dataset or path, not a {type(source).__name__}.")
     _check(source, "The Dataset")
-    return source
+    return integrity.labelled(source)
 
 
 def _check(results: xr.Dataset, name: str) -> None:
@@ -72,48 +98,84 @@ def axes(results: xr.Dataset) -> list[str]:
     return [name for name in names if not name.endswith("_typed")]
 
 
+def repeats(results: xr.Dataset) -> str | None:
+    """The axis whose values are repeats: `seed`, or `series` for many of the user's own."""
+    return next((axis for axis in REPEATS if axis in results.coords), None)
+
+
 def varied(results: xr.Dataset) -> list[str]:
-    """The axes with several values, other than the seed."""
-    return [axis for axis in axes(results) if axis != "seed" and results[axis].size > 1]
+    """The axes with several values, other than the repeats."""
+    return [axis for axis in axes(results) if axis != repeats(results) and results[axis].size > 1]
+
+
+def is_setting(results: xr.Dataset, axis: str) -> bool:
+    """Whether a forecaster can choose this, unlike the series, the loss and the comparator."""
+    return stage(results, axis) != "series" and axis not in COMPARATOR_AXES
 
 
 def tunable(results: xr.Dataset) -> list[str]:
-    """The varied axes that a forecaster can choose, unlike those of the series."""
-    return [axis for axis in varied(results) if stage(results, axis) != "series"]
+    """The settings that have several values, with the algorithm first."""
+    settings = [axis for axis in varied(results) if is_setting(results, axis)]
+    return sorted(settings, key=lambda axis: axis != "algorithm")
+
+
+def scenarios(results: xr.Dataset) -> list[str]:
+    """The varied axes that describe the series, such as `noise` and `world`."""
+    return [a for a in varied(results) if stage(results, a) == "series" and a != "loss"]
 
 
 def stage(results: xr.Dataset, axis: str) -> str:
     """Whether an axis changes the `series`, the `experts` or only the `master`."""
-    return results[axis].attrs.get("stage", "master")
+    stated = results[axis].attrs.get("stage") if axis in results.coords else None
+    return stated or next((stage for stage, names in _STAGES.items() if axis in names), "series")
+
+
+def is_own(results: xr.Dataset) -> bool:
+    """Whether the series are the user's, which come with baselines."""
+    return "last_value_loss" in results
+
+
+def attribute(results: xr.Dataset, name: str) -> Any:
+    """One of the attributes that hold JSON."""
+    return json.loads(results.attrs.get(name, "{}"))
+
+
+def changed(results: xr.Dataset) -> dict[str, Any]:
+    """The fixed settings that differ from their defaults."""
+    fixed = attribute(results, "changed")
+    if "changed" not in results.attrs:
+        fixed = unusual(attribute(results, "fixed"), is_own(results))
+    return {name: value for name, value in fixed.items() if name not in results.coords}
+
+
+def unusual(settings: dict[str, Any], own: bool) -> dict[str, Any]:
+    """Those of format 1's settings that differ from their defaults."""
+    defaults = _FIRST_DEFAULTS | dict.fromkeys(("length", "lower", "upper") if own else ())
+    return {k: v for k, v in settings.items() if k in defaults and v not in (None, defaults[k])}
 
 
 def described(results: xr.Dataset, name: str) -> str:
     """A name, with what its numbers measure: noise, for one, is a standard deviation."""
-    meaning = results[name].attrs.get("long_name", name)
-    if results[name].dtype.kind not in "if":
-        return name
-    return meaning if name in meaning.split() else f"{name} ({meaning})"
-
-
-def heading(results: xr.Dataset, var: str, shown: Sequence[str]) -> str:
-    """The sentence that says what a table or a figure shows."""
-    meaning = results[var].attrs.get("long_name", var)
-    across = " and ".join(described(results, axis) for axis in shown)
-    return f"{meaning[:1].upper()}{meaning[1:]}, by {across}."
+    if name == RELATIVE:
+        return f"{words.name(name)} (1 is the loss of repeating the last value)"
+    meaning = results[name].attrs.get("long_name", name).split()
+    if results[name].dtype.kind not in "if" or meaning == name.split("_") or name == "master_loss":
+        return words.name(name)
+    if name in meaning:
+        return " ".join(words.name(word) if word == name else word for word in meaning)
+    return f"{words.name(name)} ({' '.join(meaning)})"
 
 
 def metrics(results: xr.Dataset) -> list[str]:
     """The variables that have one number for each cell."""
-    return [
+    stored = [
         str(name)
         for name, variable in results.data_vars.items()
-        if name not in ("status", "failure") and set(variable.dims) <= set(results.status.dims)
+        if name not in ("status", "failure", "digest")
+        and set(variable.dims) <= set(results.status.dims)
+        and variable.dtype.kind in "iuf"
     ]
-
-
-def main_metric(results: xr.Dataset) -> str:
-    """Regret, except on a user's own series, where the loss can be set against the baselines'."""
-    return "master_loss" if "last_value_loss" in results else "regret"
+    return stored + [RELATIVE] * is_own(results)
 
 
 def failures(results: xr.Dataset) -> dict[str, int]:

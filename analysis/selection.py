@@ -1,12 +1,11 @@
 """Pick out the cells that a question is about.
 
-Each axis is shown, chosen by the user, or held at its first value. Only seeds are ever averaged.
+Each axis is shown, chosen by the user, or held at its first value. Only repeats (seeds, or the
+user's many series) are ever averaged.
 """
 
-import json
-import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -14,28 +13,54 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from analysis import words
+from analysis import ignored, integrity, words
 from analysis.errors import AnalysisError
-from analysis.results import FAILED, OK, axes, failures, main_metric, metrics, stage, varied
+from analysis.intervals import Scores, Standings, standings
+from analysis.results import (
+    FAILED,
+    LIMITS,
+    OK,
+    RELATIVE,
+    axes,
+    is_own,
+    is_setting,
+    metrics,
+    repeats,
+    scenarios,
+    varied,
+)
+from analysis.where import Where, narrow, require_axis
 
-Where = Mapping[str, Any]
-
-# These are measured from the best partition, which changes with the experts.
-RELATIVE_METRICS = ("regret", "published_regret", "regret_bound")
+#: One series that a forecast or the last value gets exactly right must not decide a geometric mean.
+MOST_RELATIVE = 1e4
 
 
 @dataclass(frozen=True)
 class Selection:
-    """Some cells of a result. Its arrays have one dimension for each shown axis, then the seeds."""
+    """Some cells of a result. Its arrays have a dimension for each shown axis, then the repeats."""
 
     results: xr.Dataset
     shown: tuple[str, ...]
-    held: tuple[str, ...]  # The axes left at their first value because nobody chose one.
+    held: tuple[str, ...] = ()  # The axes left at their first value because nobody chose one.
+    half: int | None = None  # Of a single series: 0 or 1 to score only that half of its steps.
+    left_out: tuple[str, ...] = ()  # The series on which every cell failed.
+    tuned: tuple[str, ...] = ()  # The axes of which each entry has its own best value.
+    chosen: np.ndarray | None = field(default=None, repr=False)  # Each entry's, as a dictionary.
 
     @property
-    def seeds(self) -> int:
+    def repeat(self) -> str | None:
+        """The axis that is averaged over."""
+        return None if (axis := repeats(self.results)) in self.shown else axis
+
+    @property
+    def count(self) -> int:
         """How many values stand behind each mean."""
-        return 1 if "seed" in self.shown else self.results.sizes.get("seed", 1)
+        return self.results[self.repeat].size if self.repeat else 1
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The number of values of each shown axis."""
+        return tuple(self.results[axis].size for axis in self.shown)
 
     @cached_property
     def status(self) -> np.ndarray:
@@ -46,6 +71,14 @@ class Selection:
         """The values of an axis."""
         return pd.Index(np.atleast_1d(self.results[axis]).tolist(), name=axis)
 
+    def point(self) -> dict[str, Any]:
+        """The value of each axis that is neither shown nor averaged over."""
+        return {
+            axis: self.results[axis].item()
+            for axis in sorted(axes(self.results), key=lambda axis: axis == "seed")
+            if axis not in (*self.shown, *self.tuned) and self.results[axis].size == 1
+        }
+
     def in_order(self) -> "Selection":
         """The same cells, with the numbers of each shown axis rising."""
         numeric = [
@@ -53,146 +86,151 @@ class Selection:
         ]
         return replace(self, results=self.results.sortby(numeric))
 
-    def samples(self, var: str) -> np.ndarray:
-        """A metric, which is NaN unless the cell is ok."""
+    def halves(self, var: str) -> tuple["Selection", "Selection"] | None:
+        """A half to choose a setting on and a half to score it on, of the repeats or of the steps.
+
+        Two plain halves keep the score independent of the choice, and its interval exact, as
+        cross-validation would not.
+        """
+        if self.count == 1:
+            return (replace(self, half=0), replace(self, half=1)) if self._serial(var) else None
+        order = self.labels(str(self.repeat)).argsort()
+        # Series with neighbouring names tend to be of a kind, so they are dealt out in turn.
+        parts = np.array_split(order, 2) if self.repeat == "seed" else (order[::2], order[1::2])
+        first, second = (self.results.isel({self.repeat: np.sort(part)}) for part in parts)
+        return replace(self, results=first), replace(self, results=second)
+
+    def scores(self, var: str) -> Scores:
+        """A metric for each repeat, which is NaN unless the cell is ok."""
         if var not in (known := metrics(self.results)):
             raise AnalysisError(f"There is no metric {var!r}. Choose from: {words.listing(known)}.")
-        return np.where(self.status == OK, self._spread(var), np.nan)
+        if var == RELATIVE:
+            return self.relative("master_loss")
+        if self.half is None:
+            return Scores(np.where(self.status == OK, self._spread(var), np.nan))
+        return Scores(self._stretches(var).sum(axis=-1, keepdims=True))
+
+    @np.errstate(divide="ignore", invalid="ignore")
+    def relative(self, var: str) -> Scores:
+        """A loss over that of repeating the last value, which makes series comparable."""
+        ours, naive = self.scores(var).values, self.scores("last_value_loss").values
+        ratios = np.where(ours == naive, 1.0, ours / naive).clip(1 / MOST_RELATIVE, MOST_RELATIVE)
+        return Scores(np.log(ratios), logs=True)
+
+    def paired(self, var: str) -> Scores:
+        """The scores to test with. One series of the user's has its stretches for repeats."""
+        if not self._serial(var):
+            return self.scores(var)
+        stretches = self._stretches(var)
+        return Scores(stretches * stretches.shape[-1], serial=True)  # Their mean is the total.
 
     def curves(self, var: str) -> np.ndarray:
-        """A variable along `point`, for the first seed."""
-        return self._spread(var, point=self.results.sizes["point"])[..., 0, :]
+        """A metric's running total, or `step`, with `point` as a last dimension."""
+        if var == "regret":
+            return self.curves("master_loss") - self.curves("partition_loss")
+        curves = self._spread(var.replace("_loss", "_curve"), point=self._point_count)
+        return curves if var == "step" else np.where(self.status[..., None] == OK, curves, np.nan)
+
+    def has_curve(self, var: str) -> bool:
+        """Whether `curves` can give this metric."""
+        curve = "partition_curve" if var == "regret" else var.replace("_loss", "_curve")
+        return curve in self.results and "point" in self.results[curve].dims
+
+    def idle(self, axis: str, var: str) -> np.ndarray:
+        """For each entry, whether a parameter has no effect on it."""
+        return self._over_entries(ignored.idle(self.results, var)[axis])
+
+    def rivals(self, across: Sequence[str], var: str) -> np.ndarray:
+        """For each entry, whether it competes along these axes: no limit, and no other's copy."""
+        masks, out = ignored.idle(self.results, var), xr.Variable((), False)
+        for axis in (axis for axis in across if self.results[axis].size > 1):
+            out = out | (masks[axis] & xr.Variable(axis, np.arange(self.results[axis].size) > 0))
+            if axis == "algorithm":
+                out = out | xr.Variable(axis, self.labels(axis).isin(LIMITS))
+        return ~self._over_entries(out)
+
+    def standings(self, axis: str, var: str) -> Standings:
+        """Set the values of a shown axis against each other. Its dimension moves to the end."""
+        scores, at = self.paired(var), self.shown.index(axis)
+        rivals = np.moveaxis(self.rivals([axis], var), at, -1)
+        return standings(replace(scores, values=np.moveaxis(scores.values, at, -2)), rivals)
+
+    def settings(self, at: Sequence[np.ndarray], names: Sequence[str], var: str) -> pd.DataFrame:
+        """The values of some axes at these positions, or None where an axis has no effect."""
+        columns = {}
+        for axis in names:
+            values, idle = self.labels(axis)[at[self.shown.index(axis)]], self.idle(axis, var)
+            columns[axis] = values.astype(object).where(~idle[*at], None) if idle.any() else values
+        return pd.DataFrame({axis: pd.Series(c, dtype=c.dtype) for axis, c in columns.items()})
+
+    def setting(self, at: Sequence[Any], names: Sequence[str], var: str) -> dict[str, Any]:
+        """The values of those of some axes that have an effect at one position."""
+        row = self.settings([np.atleast_1d(i) for i in at], names, var).to_dict("list")
+        return {axis: value for axis, (value,) in row.items() if value is not None}
+
+    def _serial(self, var: str) -> bool:
+        single = self.count == 1 and is_own(self.results)
+        return single and self.has_curve(var) and self._points.size > 1
+
+    @cached_property
+    def _point_count(self) -> int:
+        """How many points the curves have, once they are known to be the ones that were stored."""
+        integrity.verified(self.results, curves=True)
+        return self.results.sizes["point"]
+
+    @cached_property
+    def _points(self) -> np.ndarray:
+        """The points at which the curves have added a step. A short series repeats some."""
+        steps = self.results.step.transpose(..., "point").to_numpy()
+        return np.flatnonzero(np.diff(steps, prepend=0).reshape(-1, steps.shape[-1]).any(axis=0))
+
+    def _stretches(self, var: str) -> np.ndarray:
+        losses = np.diff(self.curves(var)[..., 0, self._points], prepend=0.0)
+        return losses if self.half is None else np.array_split(losses, 2, axis=-1)[self.half]
+
+    def _over_entries(self, variable: xr.Variable) -> np.ndarray:
+        return variable.set_dims(dict(zip(self.shown, self.shape, strict=True))).to_numpy()
 
     def _spread(self, var: str, **further: int) -> np.ndarray:
         """Repeat a variable along the axes that it does not lie on."""
-        sizes = {axis: self.results[axis].size for axis in self.shown}
-        sizes["sample" if "seed" in self.shown else "seed"] = self.seeds
+        sizes = dict(zip(self.shown, self.shape, strict=True))
+        sizes[self.repeat or "repeat"] = self.count
         return self.results[var].variable.set_dims(sizes | further).to_numpy()
-
-    def point(self) -> dict[str, Any]:
-        """The value of each axis that is neither shown nor averaged over."""
-        return {
-            axis: self.results[axis].item()
-            for axis in sorted(axes(self.results), key=lambda axis: axis == "seed")
-            if axis not in self.shown and self.results[axis].size == 1
-        }
-
-    def conditions(self) -> str:
-        """Where in the grid these cells lie, for a caption."""
-        point = self.point()
-        held = {axis: point.pop(axis) for axis in self.held}
-        chosen = f"At {words.setting(point)}. " if point else ""
-        first = f"Held at the first value: {words.setting(held)}." if held else ""
-        return (chosen + first).strip()
-
-    def sampling(self) -> str:
-        """What the means and their intervals rest on, for a caption."""
-        if "seed" not in self.results.coords:
-            return "One series gives no interval."
-        if self.seeds == 1:
-            return "One seed gives no interval."
-        return f"Mean of {self.seeds:,} seeds ± 95% confidence interval."
-
-    def gaps(self) -> list[str]:
-        """Notes on the cells that have no numbers."""
-        failed = int((self.status == FAILED).sum())
-        pending = int((self.status != OK).sum()) - failed
-        if not failed + pending:
-            return []
-        states = [f"{pending:,} pending"] if pending else []
-        if failed:
-            reasons = words.listing(failures(self.results), most=2)
-            states.append(f"{failed:,} failed{reasons and f' ({reasons})'}")
-        note = f"Of {words.count(self.status.size, 'cell')}, {' and '.join(states)}."
-        if self.seeds > 1:
-            note += " A mean needs all its seeds."
-            whole = (self.status == OK).reshape(-1, self.seeds).all(axis=0)
-            if whole.any():
-                note += f" Finished seeds: {words.listing(self.labels('seed')[whole], most=8)}."
-        return [note]
-
-    def require_some(self, values: np.ndarray, name: str) -> None:
-        """Refuse to go on if none of these cells' `values` is a number."""
-        if not np.isfinite(values).any():
-            problem = f"There is no finite {name} to show."
-            raise AnalysisError(" ".join(filter(None, [problem, self.conditions(), *self.gaps()])))
 
 
 def select(results: xr.Dataset, shown: Sequence[str], where: Where) -> Selection:
-    """Keep the `shown` axes and the seeds, and reduce every other axis to one value."""
+    """Keep the `shown` axes and the repeats, and reduce every other axis to one value."""
     for axis in shown:
         require_axis(results, axis)
     if len(set(shown)) < len(shown):
         raise AnalysisError(f"Choose two different axes, not {shown[0]} twice.")
     results = narrow(results, where)
-    others = [axis for axis in results.status.dims if axis not in (*shown, "seed")]
+    others = [axis for axis in results.status.dims if axis not in (*shown, repeats(results))]
     held = tuple(str(axis) for axis in others if results.sizes[axis] > 1)
     for axis in held:
         if axis in where:
             raise AnalysisError(f"Choose one value of {axis}, since it is not shown.")
-    return Selection(results.isel(dict.fromkeys(others, 0)), tuple(shown), held)
-
-
-def select_one_seed(results: xr.Dataset, shown: Sequence[str], where: Where) -> Selection:
-    """Like `select`, but hold the seed too, for what cannot be averaged."""
-    cells = select(results, shown, where)
-    if cells.seeds == 1:
+    cells = Selection(results.isel(dict.fromkeys(others, 0)), tuple(shown), held)
+    integrity.verified(cells.results)
+    if cells.repeat != "series":
         return cells
-    if "seed" in where:
-        raise AnalysisError("Choose one seed: each has a series of its own.")
-    return Selection(cells.results.isel(seed=0), cells.shown, (*cells.held, "seed"))
+    # A series that is too short for every setting says nothing of them, and would void each mean.
+    lost = (cells.status == FAILED).reshape(-1, cells.count).all(axis=0)
+    if lost.all() or not lost.any():
+        return cells
+    left_out = tuple(cells.labels("series")[lost])
+    return replace(cells, results=cells.results.isel(series=~lost), left_out=left_out)
 
 
-def narrow(results: xr.Dataset, where: Where) -> xr.Dataset:
-    """Keep the value, or the list of values, that `where` names for each axis."""
-    for axis, wanted in where.items():
-        require_axis(results, axis)
-        values = np.atleast_1d(np.asarray(wanted, dtype=object))
-        if not values.size:
-            raise AnalysisError(f"Choose at least one value of {axis}.")
-        found = list(dict.fromkeys(positions(results, axis, list(values))))
-        if axis in results.dims:
-            results = results.isel({axis: found})
-    return results
-
-
-def require_axis(results: xr.Dataset, axis: str) -> None:
-    """Refuse a name that is not an axis."""
-    if not isinstance(axis, str):
-        raise AnalysisError(f"Name one axis, not {axis!r}.")
-    if axis not in axes(results):
-        fixed = json.loads(results.attrs.get("fixed", "{}"))
-        why = f": it is fixed at {words.label(fixed[axis])}" if axis in fixed else ""
-        raise AnalysisError(
-            f"There is no axis {axis!r}{why}. Choose from: {words.listing(axes(results))}."
-        )
-
-
-def positions(results: xr.Dataset, axis: str, values: Sequence[object]) -> list[int]:
-    """Find values on an axis, by their canonical labels or as they were typed."""
-    canonical = np.atleast_1d(results[axis]).tolist()
-    typed = np.atleast_1d(results.coords.get(f"{axis}_typed", [])).tolist()
-    exact = {words.label(name): i for names in (typed, canonical) for i, name in enumerate(names)}
-    loose = {_loosely(name): i for name, i in exact.items()}
-    found = []
-    for text in map(words.label, values):
-        position = exact.get(text, loose.get(_loosely(text)))
-        if position is None:
-            raise AnalysisError(
-                f"{axis} has no value {text!r}. Choose from: {words.listing(canonical)}."
-            )
-        found.append(position)
-    return found
-
-
-def _loosely(text: str) -> str:
-    """A label without what does not change its meaning: case, spaces, and how numbers are spelt.
-
-    >>> _loosely("Decaying Past(.50)") == _loosely("decaying_past(0.5)")
-    True
-    """
-    bare = re.sub(r"[\s_]", "", text.casefold()).replace("**", "^")
-    return re.sub(r"(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", lambda match: repr(float(match[0])), bare)
+def select_one_series(results: xr.Dataset, shown: Sequence[str], where: Where) -> Selection:
+    """Like `select`, but hold the repeats too, for what cannot be averaged."""
+    cells = select(results, shown, where)
+    if cells.count == 1:
+        return cells
+    axis = str(cells.repeat)
+    if axis in where:
+        raise AnalysisError(f"Choose one {axis}, since this shows a single series.")
+    return Selection(cells.results.isel({axis: 0}), cells.shown, (*cells.held, axis))
 
 
 def two_axes(
@@ -203,28 +241,27 @@ def two_axes(
 ) -> tuple[str, str]:
     """Fill in the axes that the user left open: schemes across, and the first `preferred` down.
 
-    A user's own series has no such usual table, so there the axes with several values come first.
+    Where algorithms vary, they go down and the kinds of series across. A user's own series has no
+    usual table, so there the settings with several values come first.
     """
-    known = [axis for axis in axes(results) if axis != "seed"]
-    free, across = [axis for axis in (*preferred, *known) if axis in known], ["scheme"]
-    if "last_value_loss" in results and results.scheme.size == 1:
-        free.sort(key=lambda axis: results[axis].size == 1)
-        across = [axis for axis in varied(results) if axis != free[0]] + across
-    cols = cols or next((a for a in (*across, *free) if a in known and a != rows), None)
-    rows = rows or next((axis for axis in free if axis != cols), None)
+    known = [axis for axis in axes(results) if axis != repeats(results)]
+    changing = [axis for axis in varied(results) if is_setting(results, axis)]
+    down, across = [*preferred, *known], ["scheme"]
+    if "algorithm" in changing:
+        kinds = sorted(scenarios(results), key=lambda axis: axis != "world")
+        down = across = ["algorithm", *kinds, *({"loss"} & {*varied(results)}), "noise", *changing]
+        rows = rows or ("algorithm" if cols != "algorithm" else None)
+    elif is_own(results) and "scheme" not in changing:
+        down = sorted(down, key=lambda axis: axis not in changing)
+        across = [axis for axis in changing if axis != down[0]] + across
+    cols = cols or next((a for a in (*across, *down, *known) if a in known and a != rows), None)
+    rows = rows or next((a for a in (*down, *known) if a in known and a != cols), None)
     if rows is None or cols is None:
         raise AnalysisError(f"This needs two axes, and there are only: {words.listing(known)}.")
     return rows, cols
 
 
-def fair_metric(results: xr.Dataset, var: str | None, across: Sequence[str]) -> tuple[str, str]:
-    """The metric by which to judge values of the axes `across`, and the reason if it is not `var`.
-
-    Worse experts make a worse best partition, and so can show a lower regret for a higher loss.
-    """
-    var = var or main_metric(results)
-    moving = [a for a in across if stage(results, a) == "experts" and results[a].size > 1]
-    if var not in RELATIVE_METRICS or var not in results or not moving:
-        return var, ""
-    fair = "excess_loss" if "excess_loss" in results else "master_loss"
-    return fair, f"{var} has a different comparator for each {' × '.join(moving)}"
+def contested(cells: Selection) -> str | None:
+    """The shown axis whose values are rivals: the algorithm, or else the last varied setting."""
+    varying = [a for a in cells.shown if is_setting(cells.results, a) and cells.results[a].size > 1]
+    return "algorithm" if "algorithm" in varying else varying[-1] if varying else None

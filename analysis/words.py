@@ -1,40 +1,96 @@
-"""How numbers, labels and lists are written, in every table, figure and message."""
+"""How numbers, labels and lists are written, in every table, figure and message.
+
+A caption is written once for the terminal, LaTeX and figures. So the names and labels in it are
+marked, by `name` and `value`, and each format spells them in its own way (see `typeset`).
+"""
 
 import math
+import re
 import textwrap
 from collections.abc import Iterable, Mapping
 
+#: A marked term: its axis (none for the name of an axis or a metric), and its text.
+TERM = re.compile("\x02([^\x02\x03\x1f]*)\x1f([^\x02\x03]*)\x03")
 
-def number(value: float) -> str:
+
+def name(word: str) -> str:
+    """Mark the name of an axis or a metric."""
+    return f"\x02\x1f{word}\x03"
+
+
+def value(axis: str, item: object) -> str:
+    """Mark a value of an axis."""
+    return f"\x02{axis}\x1f{label(item)}\x03"
+
+
+def plain(text: str) -> str:
+    """Text with its marked terms as one would type them.
+
+    >>> plain(setting({"noise": 1.0, "scheme": "uniform_past"}))
+    'noise = 1, scheme = uniform_past'
+    """
+    return TERM.sub(r"\2", text)
+
+
+def number(amount: float) -> str:
     """A measured value, to the unit or to four digits.
 
-    >>> [number(value) for value in (114592.47, -3.14159, 2.5e-9, float("inf"), float("nan"))]
+    >>> [number(amount) for amount in (114592.47, -3.14159, 2.5e-9, float("inf"), float("nan"))]
     ['114,592', '-3.142', '2.500e-09', 'inf', 'n/a']
     """
-    if math.isnan(value):
+    if math.isnan(amount):
         return "n/a"
-    return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:#.4g}".rstrip(".")
+    return f"{amount:,.0f}" if 1000 <= abs(amount) < 1e12 else f"{amount:#.4g}".rstrip(".")
 
 
-def estimate(mean: float, margin: float) -> str:
+def places(margin: float) -> int | None:
+    """The decimal place of a margin's second digit, or None where it is no guide.
+
+    >>> places(30444), places(0.0996), places(0)
+    (-3, 2, None)
+    """
+    return 1 - int(f"{margin:.1e}".partition("e")[2]) if 1e-7 < margin < 1e12 else None
+
+
+def rounded(amount: float, margin: float, decimals: int | None = None) -> str:
+    """A value to so many `decimals`, or else to the place of its margin's second digit.
+
+    >>> rounded(114592.47, 30444), rounded(4.7581, 0.0996), rounded(4.7581, 0.3, decimals=0)
+    ('115,000', '4.76', '5')
+    """
+    decimals = places(margin) if decimals is None else decimals
+    if decimals is None or not math.isfinite(amount):
+        return number(amount)
+    return f"{round(amount, decimals) + 0.0:,.{max(decimals, 0)}f}"
+
+
+def estimate(mean: float, margin: float, decimals: int | None = None) -> str:
     """A mean with the half-width of its interval, where it has one.
 
-    >>> estimate(9515.2, 650.04), estimate(4.758, 0.325), estimate(9515.2, float("nan"))
-    ('9,515 ± 650', '4.758 ± 0.3250', '9,515')
+    >>> estimate(9515.2, 650.04), estimate(4.758, 0.326), estimate(9515.2, float("nan"))
+    ('9,520 ± 650', '4.76 ± 0.33', '9,515')
     """
-    if not margin >= 0:
-        return number(mean)
-    whole = abs(mean) >= 1000 and 1 <= margin < 1000
-    return f"{number(mean)} ± {round(margin) if whole else number(margin)}"
+    spread = f" ± {rounded(margin, margin, decimals)}" if margin >= 0 else ""
+    return rounded(mean, margin, decimals) + spread
 
 
-def share(value: float) -> str:
+def share(part: float) -> str:
     """A fraction of a whole.
 
     >>> share(0.3142), share(1e-5)
     ('31.4%', '<0.1%')
     """
-    return "<0.1%" if value < 0.0005 else f"{value:.1%}"
+    return "<0.1%" if part < 0.0005 else f"{part:.1%}"
+
+
+def times(ratio: float) -> str:
+    """How much more of something there is.
+
+    >>> times(1.0123), times(1.35), times(12.34)
+    ('1.2% more', '35% more', '12 times the')
+    """
+    amount, ending = (ratio, " times the") if ratio >= 1.995 else (100 * (ratio - 1), "% more")
+    return f"{float(f'{amount:.2g}'):,.10g}{ending}"
 
 
 def chance(p: float) -> str:
@@ -46,50 +102,87 @@ def chance(p: float) -> str:
     return "" if math.isnan(p) else "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
-def label(value: object) -> str:
+def p_is(p: float) -> str:
+    """A p-value in a sentence.
+
+    >>> p_is(0.04321), p_is(1e-9)
+    ('p = 0.043', 'p < 0.001')
+    """
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+
+
+def loss(kind: str) -> str:
+    """What a loss is called.
+
+    >>> loss("squared"), loss("pinball(0.9)")
+    ('squared error', 'pinball(0.9) loss')
+    """
+    return f"{kind} {'error' if kind in ('squared', 'absolute') else 'loss'}"
+
+
+def label(item: object) -> str:
     """A value of an axis, as one would type it.
 
-    >>> [label(value) for value in (1.0, 0.1, 10, "1/(t+1)")]
+    >>> [label(item) for item in (1.0, 0.1, 10, "1/(t+1)")]
     ['1', '0.1', '10', '1/(t+1)']
     """
-    return f"{value:.15g}" if isinstance(value, float) else str(value)
+    return f"{item:.15g}" if isinstance(item, float) else str(item)
 
 
-def setting(values: Mapping[str, object]) -> str:
-    """One value for each of some axes.
-
-    >>> setting({"noise": 1.0, "scheme": "start"})
-    'noise = 1, scheme = start'
-    """
-    return ", ".join(f"{axis} = {label(value)}" for axis, value in values.items())
+def setting(items: Mapping[str, object]) -> str:
+    """One value for each of some axes."""
+    return ", ".join(f"{name(axis)} = {value(axis, item)}" for axis, item in items.items())
 
 
-def listing(values: Iterable[object], most: int = 30) -> str:
+def listing(items: Iterable[object], most: int = 30) -> str:
     """Labels with commas between them, cut short if there are too many to read.
 
     >>> listing(range(100), most=3)
     '0, 1, 2 and 97 more'
     """
-    labels = [label(value) for value in values]
+    labels = [label(item) for item in items]
     rest = f" and {len(labels) - most:,} more" if len(labels) > most else ""
     return ", ".join(labels[:most]) + rest
 
 
+def joined(parts: Iterable[str], word: str = "and", most: int = 8) -> str:
+    """A list as one says it.
+
+    >>> joined("abc"), joined("ab", "or"), joined("a")
+    ('a, b and c', 'a or b', 'a')
+    """
+    *first, last = parts
+    if len(first) >= most:
+        return listing([*first, last], most)
+    return f"{', '.join(first)} {word} {last}" if first else last
+
+
+def values(axis: str, items: Iterable[object], word: str = "and") -> str:
+    """Some values of one axis."""
+    return joined((value(axis, item) for item in items), word)
+
+
+def sentences(*parts: str) -> str:
+    """A paragraph of the parts that are not empty."""
+    return " ".join(filter(None, parts))
+
+
 def fold(text: str, width: int) -> str:
-    """Break text into lines, but not within "window = 10" or at a formula's minus sign."""
+    """Break text into lines, but not within "window = 10" or a formula."""
     glued = text.replace(" = ", "\xa0=\xa0")
-    return textwrap.fill(glued, width, break_on_hyphens=False).replace("\xa0", " ")
-
-
-def choice_of_metric(used: str, fair: str, reason: str) -> str:
-    """Why the `fair` metric is used, or should be. Nothing if there is no `reason`."""
-    return reason and f"{'This uses' if used == fair else 'Prefer'} {fair}, since {reason}."
+    lines = textwrap.fill(glued, width, break_on_hyphens=False, break_long_words="$" not in text)
+    return lines.replace("\xa0", " ")
 
 
 def count(amount: int, noun: str) -> str:
     """An amount of something.
 
-    >>> count(1, "seed"), count(2880, "cell")
-    ('1 seed', '2,880 cells')
+    >>> count(1, "seed"), count(2880, "cell"), count(2, "series")
+    ('1 seed', '2,880 cells', '2 series')
     """
-    return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
+    return f"{amount:,} {noun if amount == 1 else plural(noun)}"
+
+
+def plural(noun: str) -> str:
+    """More than one."""
+    return noun.removesuffix("s") + "s"

@@ -1,13 +1,16 @@
 """What the figures share: colours, text that stays text, and a page that grows to hold it.
 
 The plotting area has a set size, and the figure is then cut to fit around whatever was drawn. So a
-long label or legend makes the figure larger, and never squeezes the data or runs off the edge.
+long label or legend makes the figure larger, and never squeezes the data or runs off the edge. For
+print, `paper.fit` then brings the whole figure to an exact size.
 """
 
 import io
 import os
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, cast
+from weakref import WeakKeyDictionary
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -15,26 +18,39 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter
+from matplotlib.legend import Legend
+from matplotlib.ticker import Formatter
 from matplotlib.transforms import BboxTransformFrom
 
-from analysis import output, words
+from analysis import typeset, words
 from analysis.errors import AnalysisError
 
 # Okabe and Ito's palette for colour-blind readers, without black and its faint yellow.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9")
-DASHES = ("-", "--", "-.", (0, (6, 1.5, 1, 1.5, 1, 1.5)))
-MARKERS = "os^D"
+DASHES = ("-", (0, (4, 1.5)), (0, (5, 1.2, 1, 1.2)), (0, (1.6, 1.2)), (0, (9, 2)))
+MARKERS = "os^DvPX"
 GREY = "#767676"
-MOST_LINES = len(COLOURS) * len(DASHES)
+MOST_LINES = 24
 FORMATS = ("png", "svg", "pdf")
 LINE_HEIGHT = 0.19  # Inches for one line of a label.
 
 
+@dataclass(frozen=True)
+class Finished:
+    """What `finish` knew of a figure."""
+
+    caption: str  # Marked text.
+    names: typeset.Names
+    area: np.ndarray  # The inches of the plotting area.
+
+
+finished: WeakKeyDictionary[Axes, Finished] = WeakKeyDictionary()
+
+
 def style(line: int, **changes: Any) -> dict[str, Any]:
-    """A look of its own for each of MOST_LINES lines."""
-    lap, colour = divmod(line, len(COLOURS))
-    return {"color": COLOURS[colour], "linestyle": DASHES[lap], "marker": MARKERS[lap]} | changes
+    """A look of its own for each of MOST_LINES lines, which does not rest on the colour."""
+    looks = {"color": COLOURS, "linestyle": DASHES, "marker": MARKERS}  # Of coprime lengths.
+    return {name: values[line % len(values)] for name, values in looks.items()} | changes
 
 
 def limit(axis: str, values: Sequence[object], most: int) -> None:
@@ -45,9 +61,9 @@ def limit(axis: str, values: Sequence[object], most: int) -> None:
         )
 
 
-def text(value: object, width: int = 44) -> str:
-    """Fold a label, and keep matplotlib from reading it as mathematics."""
-    return words.fold(words.label(value), width).replace("$", r"\$")
+def text(value: object, width: int = 44, names: typeset.Names | None = None) -> str:
+    """Typeset and fold a label. Only a formula, or one of the user's `names`, is mathematics."""
+    return words.fold(typeset.as_mathtext(words.label(value), names or {}), width)
 
 
 def height_for(labels: Sequence[str]) -> float:
@@ -69,40 +85,60 @@ def inches(ax: Axes) -> np.ndarray:
     return np.divide(ax.bbox.size, ax.figure.dpi)
 
 
+class _ShortTicks(Formatter):
+    def __call__(self, value: float, pos: int | None = None) -> str:
+        return self.format_ticks([value])[0]
+
+    def format_ticks(self, values: Sequence[float]) -> list[str]:
+        units = [(1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k"), (1, "")]
+        if max(map(abs, values), default=0) < 1e4:
+            units = units[-1:]
+        ticks = []
+        for value in values:
+            unit, suffix = next((pair for pair in units if abs(value) >= pair[0]), units[-1])
+            ticks.append(f"{value / unit:,.10g}{suffix}".replace("-", "−"))
+        return ticks
+
+
 def thousands(axis: Axis) -> None:
-    """Write ticks in full, with no offset or power of ten in a corner."""
-    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}".replace("-", "−")))
+    """Write ticks such as 2,000 and 150k, with no offset or power of ten in a corner."""
+    axis.set_major_formatter(_ShortTicks())
 
 
 def legend(
-    ax: Axes, entries: Sequence[tuple[Artist, object]], title: str = "", left: float = 1.02
+    ax: Axes,
+    entries: Sequence[tuple[Artist, object]],
+    title: str = "",
+    left: float = 1.02,
+    names: typeset.Names | None = None,
 ) -> None:
     """A legend beside the plotting area, where it hides nothing."""
     handles, labels = zip(*entries, strict=True)
-    box = ax.legend(
-        handles,
-        ["label"] * len(labels),
-        title=text(title),
-        loc="upper left",
-        bbox_to_anchor=(left, 1),
-        borderaxespad=0,
-        alignment="left",
-        frameon=False,
-        fontsize=9,
-        handlelength=3,
-    )
+    spelt = [text(label, names=names) for label in labels]
+    place = {"loc": "upper left", "bbox_to_anchor": (left, 1), "alignment": "left"}
+    key(ax, handles, spelt, title=text(title, names=names), fontsize=9, **place)
+
+
+def key(
+    parent: Axes | Figure, handles: Sequence[Artist], labels: Sequence[str], **options: Any
+) -> Legend:
+    """A legend with no frame, of labels that are typeset already."""
+    blank = ["label"] * len(labels)
+    box = parent.legend(handles, blank, borderaxespad=0, frameon=False, handlelength=3, **options)
     # Set afterwards, since matplotlib may drop a label that starts with an underscore.
     for entry, label in zip(box.get_texts(), labels, strict=True):
-        entry.set_text(text(label))
+        entry.set_text(label)
+    return box
 
 
-def finish(ax: Axes, *sentences: str, span: float = 1) -> Axes:
+def finish(ax: Axes, *sentences: str, span: float = 1, names: typeset.Names | None = None) -> Axes:
     """Put the caption on top, and fit the figure around its contents if it was made here.
 
     The caption may be `span` times as wide as the plotting area.
     """
-    caption = text(" ".join(filter(None, sentences)), int(span * inches(ax)[0] * 14.5))
-    ax.set_title(caption, loc="left", fontsize=9, pad=10)
+    finished[ax] = Finished(words.sentences(*sentences), names or {}, inches(ax))
+    title = text(finished[ax].caption, int(span * inches(ax)[0] * 14.5), names)
+    ax.set_title(title, loc="left", fontsize=9, pad=10)
     if ax.get_gid() == "gmpp":
         figure = cast(Figure, ax.figure)
         page = figure.get_tightbbox().padded(0.15)
@@ -112,10 +148,26 @@ def finish(ax: Axes, *sentences: str, span: float = 1) -> Axes:
     return ax
 
 
-def render(ax: Axes, image_format: str) -> bytes:
-    """The image of the figure that holds `ax`."""
-    image = io.BytesIO()
-    cast(Figure, ax.figure).savefig(image, format=image_format, dpi=150, bbox_inches="tight")
+def caption(ax: Axes, latex: bool = False) -> str:
+    """The caption of a finished figure, to be pasted under it."""
+    if ax not in finished:
+        return ""
+    spell = typeset.as_latex if latex else typeset.as_unicode
+    return spell(finished[ax].caption, finished[ax].names)
+
+
+def render(ax: Axes, image_format: str, captioned: bool = True, cut: bool = True) -> bytes:
+    """The image of the figure that holds `ax`, `cut` to its contents. Its fonts are TrueType."""
+    image, figure = io.BytesIO(), cast(Figure, ax.figure)
+    titles = {a: a.get_title("left") for a in figure.axes if a in finished and not captioned}
+    try:
+        for panel in titles:
+            panel.set_title("", loc="left")
+        with plt.rc_context({"pdf.fonttype": 42, "savefig.bbox": "tight" if cut else "standard"}):
+            figure.savefig(image, format=image_format, dpi=150 if cut else 300)
+    finally:
+        for panel, title in titles.items():
+            panel.set_title(title, loc="left", fontsize=9, pad=10)
     return image.getvalue()
 
 
@@ -130,8 +182,3 @@ def image_format(path: str | os.PathLike[str]) -> str:
     if suffix not in FORMATS:
         raise AnalysisError(f"Cannot write {path}: its suffix must be {words.listing(FORMATS)}.")
     return suffix
-
-
-def save(ax: Axes, path: str | os.PathLike[str]) -> None:
-    """Write the figure that holds `ax` as PNG, SVG or PDF."""
-    output.write(output.destination(path, None), render(ax, image_format(path)))

@@ -1,5 +1,6 @@
 """Figures of one cell, step by step, from the Dataset that `simulate.replay` returns."""
 
+import json
 import math
 
 import numpy as np
@@ -8,25 +9,38 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 
-from analysis import words
+from analysis import ignored, typeset, words
 from analysis.errors import AnalysisError
 from analysis.plot import canvas
 from analysis.plot.curves import mark_switches
+from analysis.results import attribute, unusual
 
 MOST_STEPS = 5000
 MOST_PIXELS = 400
 FAINTEST_SHARE = 1e-5
 CROWDED = 500  # Steps, beyond which single forecasts can no longer be followed.
-# A caption always names the study's six axes, and these where they have another value.
-PLAIN = {"process": "linear", "expert": "linear", "lags": 0, "rule": "vovk", "rate": 1, "pool": 0}
+LEGIBLE = 150  # The steps that are shown of a longer series.
+#: A caption names these and whatever is unusual, unless they had no effect.
+ALWAYS_NAMED = ("series", "noise", "scheme", "weight", "alpha", "window", "seed")
 
 
-def series(cell: xr.Dataset, ax: Axes | None = None) -> Axes:
+def series(
+    cell: xr.Dataset,
+    ax: Axes | None = None,
+    *,
+    steps: slice | None = None,
+    names: typeset.Names | None = None,
+) -> Axes:
     """The responses with the master's forecasts, above its loss at each step.
 
-    To zoom in, pass `cell.sel(step=slice(900, 1300))`.
+    A long series starts on the stretch around its first scored switch. Choose another with
+    `steps=slice(900, 1300)` or by slicing the cell, and all of it with `steps=slice(None)`.
     """
     _check(cell)
+    total = cell.sizes["step"]
+    _check(cell := cell.sel(step=steps or _legible_stretch(cell)))
+    first, last = cell.step[[0, -1]].to_numpy()
+    stretch = f"Steps {first:,} to {last:,} of {total:,}." if cell.sizes["step"] < total else ""
     stride = math.ceil(cell.sizes["step"] / MOST_STEPS)
     shown = cell.isel(step=slice(None, None, stride))
     step = shown.step
@@ -37,27 +51,42 @@ def series(cell: xr.Dataset, ax: Axes | None = None) -> Axes:
     (line,) = ax.plot(step, shown.forecast, color=canvas.COLOURS[0], linewidth=thin, zorder=2.5)
     entries: list[tuple[Artist, object]] = [(dots, "response"), (line, "master's forecast")]
     if "true_forecast" in shown and not crowded:
-        (line,) = ax.plot(step, shown.true_forecast, color=canvas.COLOURS[1], linewidth=thin)
-        entries.append((line, "true generator's forecast"))
+        (line,) = ax.plot(step, shown.true_forecast, **canvas.style(1, marker="", linewidth=thin))
+        entries.append((line, "true forecast"))
     if not shown.scored.all():
-        last = step[~shown.scored].max().item()
-        unscored = ax.axvspan(step[0].item(), last, color="#eeeeee", zorder=0)
+        end = step[~shown.scored].max().item()
+        unscored = ax.axvspan(first, end, color="#eeeeee", zorder=0)
         entries.append((unscored, "not scored"))
     entries += mark_switches(ax, cell.segment_start.to_numpy())
     ax.set_ylabel("Response")
     canvas.thousands(ax.yaxis)
-    _strip_below(ax, cell, shown.loss, "Squared\nerror")
+    kind = words.loss(cell.attrs.get("loss", "squared"))
+    _strip_below(ax, cell, shown["loss"], kind.capitalize().replace(" ", "\n"))
     canvas.legend(ax, entries)
     thinned = f"One step in {stride:,} is shown." if stride > 1 else ""
-    return canvas.finish(ax, "The series and its forecasts.", _conditions(cell), thinned)
+    subject = "The series and its forecasts."
+    return canvas.finish(ax, subject, stretch, _conditions(cell), thinned, names=names)
 
 
-def weights(cell: xr.Dataset, ax: Axes | None = None) -> Axes:
-    """Each expert's share in the forecast over time, above the weight that is left for the unborn.
+def _legible_stretch(cell: xr.Dataset) -> slice:
+    if cell.step[0] > 0 or cell.sizes["step"] <= CROWDED:  # The user has chosen, or need not.
+        return slice(None)
+    scored = cell.step[cell.scored.argmax("step")].item()
+    switch = min((s for s in cell.segment_start.to_numpy() if s > scored), default=scored)
+    first = int(min(max(switch - LEGIBLE // 3, scored), cell.sizes["step"] - LEGIBLE))
+    return slice(first, first + LEGIBLE - 1)
+
+
+def weights(
+    cell: xr.Dataset, ax: Axes | None = None, *, names: typeset.Names | None = None
+) -> Axes:
+    """Each expert's share in the forecast over time, above what GMPP keeps for the unborn.
 
     The unborn often hold nearly all the weight, but they do not forecast, and so have no share.
     """
     _check(cell)
+    if "weights" not in cell:
+        raise AnalysisError(f"{cell.attrs.get('algorithm', 'This algorithm')} weighs no experts.")
     # An expert that holds most of the weight must not fall between pixels, so add neighbours up.
     stride = math.ceil(cell.sizes["step"] / MOST_PIXELS)
     shown = cell.isel(step=slice(None, None, stride))
@@ -77,17 +106,22 @@ def weights(cell: xr.Dataset, ax: Axes | None = None) -> Axes:
         rasterized=True,
     )
     scale = ax.inset_axes((1.02, 0, 0.025, 1))
-    ax.figure.colorbar(mesh, scale, label="Share of the born experts' weight", extend="min")
+    ax.figure.colorbar(mesh, scale, label="Share of the weight", extend="min")
     switches = mark_switches(ax, cell.segment_start.to_numpy())
-    ax.set_ylabel("Step at which the expert was born")
+    ax.set_ylabel("Expert's birth")
     canvas.thousands(ax.yaxis)
-    _strip_below(ax, cell, shown.unborn, "Unborn\nweight")
+    if "unborn" in cell:
+        _strip_below(ax, cell, shown.unborn, "Unborn\nweight")
+    else:
+        ax.set_xlabel("Step")
+        canvas.thousands(ax.xaxis)
     return canvas.finish(
         ax,
-        "The experts' weights.",
+        "Each expert's share of the born experts' weight, by the step of its birth.",
         _conditions(cell),
         "Neighbouring experts are added up." if np.any(np.diff(births) > 1) else "",
         "Grey lines mark the switches." if switches else "",
+        names=names,
     )
 
 
@@ -111,6 +145,9 @@ def _check(cell: xr.Dataset) -> None:
 
 
 def _conditions(cell: xr.Dataset) -> str:
-    names = ("noise", "scheme", "weight", "alpha", "window", "seed")
-    point = {name: cell.attrs[name] for name in (*names, *PLAIN) if name in cell.attrs}
-    return f"At {words.setting({k: v for k, v in point.items() if v != PLAIN.get(k)})}."
+    settings = dict(cell.attrs)
+    usual = {name: settings[name] for name in ALWAYS_NAMED if name in settings}
+    own = "noise" not in settings
+    odd = attribute(cell, "changed") if "changed" in settings else unusual(settings, own)
+    idle = ignored.idle(cell.assign_attrs(fixed=json.dumps(usual | odd)), "master_loss")
+    return f"At {words.setting({k: v for k, v in (odd | usual).items() if not idle[k]})}."

@@ -1,4 +1,4 @@
-"""The study's own figure: cumulative loss, for each value of one axis."""
+"""Loss over time, for each value of one axis: one seed's own curves, or the mean of many."""
 
 from typing import Any
 
@@ -6,55 +6,120 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from analysis import words
+from analysis import captions, tuning, typeset, words
 from analysis.errors import AnalysisError
+from analysis.fairness import require_one_loss
+from analysis.intervals import Scores
 from analysis.plot import canvas
-from analysis.results import OK, PENDING, Source, as_results, stage
-from analysis.selection import Selection, select_one_seed
+from analysis.results import FAILED, OK, Source, as_results, attribute, stage, varied
+from analysis.selection import Selection, select_one_series
+from analysis.where import narrow
+
+Entries = list[tuple[Artist, object]]
 
 
-def loss(results: Source, by: str = "scheme", ax: Axes | None = None, **where: Any) -> Axes:
-    """Cumulative loss for each value of `by`, with the best partition, the switches and the bound.
+def loss(
+    results: Source,
+    by: str | None = None,
+    ax: Axes | None = None,
+    *,
+    tuned: bool = False,
+    names: typeset.Names | None = None,
+    **where: Any,
+) -> Axes:
+    """Loss over time for each value of `by`, which is by default the algorithm or the scheme.
 
-    Each seed has its own switches, so this shows one seed: the first, unless `where` names another.
+    Several seeds give the mean regret with its 95% band. One seed, or one series of your own, gives
+    the cumulative loss with the best partition, the switches and the bound.
     """
     results = as_results(results)
     if "master_curve" not in results or "point" not in results.dims:
         raise AnalysisError("There are no loss curves. A study with curve_points = 0 keeps none.")
-    cells = select_one_seed(results, [by], where)
-    labels = cells.labels(by)
-    canvas.limit(by, labels, canvas.MOST_LINES)
-    steps, masters, partitions = (
-        cells.curves(var) for var in ("step", "master_curve", "partition_curve")
-    )
-    cells.require_some(masters, "loss")
-    shared = len(labels) == 1 or stage(results, by) == "master"
-    ax = canvas.start(ax, height=max(3.6, canvas.LINE_HEIGHT * (len(labels) + 5)))
+    by = by or ("algorithm" if "algorithm" in varied(narrow(results, where)) else "scheme")
+    cells, _, _ = tuning.entries(results, [by], where, None, tuned)
+    if tuned and cells.repeat != "seed":
+        raise AnalysisError("Tuned loss curves need seeds to choose on, and others to draw.")
+    if cells.repeat != "seed":  # The user's series differ in length and scale.
+        cells = select_one_series(results, [by], where)
+    require_one_loss(cells)
+    canvas.limit(by, cells.labels(by), canvas.MOST_LINES)
+    captions.require_some(cells, cells.scores("master_loss").mean, "loss")
+    ax = canvas.start(ax, height=max(3.6, canvas.LINE_HEIGHT * (cells.shape[0] + 5)))
 
-    entries: list[tuple[Artist, object]] = []
-    for line, (label, status) in enumerate(zip(labels, cells.status[:, 0], strict=True)):
-        look = canvas.style(line, marker="")
-        state = "" if status == OK else " (pending)" if status == PENDING else " (failed)"
-        (curve,) = ax.plot(np.r_[0, steps[line]], np.r_[0, masters[line]], **look)
-        entries.append((curve, words.label(label) + state))
-        if line == 0 or not shared:
-            colour = "black" if shared else look["color"]
-            ax.plot(np.r_[0, steps[line]], np.r_[0, partitions[line]], ":", color=colour)
-    entries += [(ax.plot([], ":", color="black")[0], "best partition")]
-    starts = cells.results.segment_start
-    if by not in starts.dims or len(labels) == 1:
-        entries += mark_switches(ax, starts.to_numpy())
-
-    ax.set(xlabel="Scored steps", ylabel="Cumulative squared error", xlim=(0, steps.max()))
-    ax.set_ylim(bottom=0)
+    kind = cells.point().get("loss", attribute(results, "fixed").get("loss", "squared"))
+    var, quantity, curves, common = "master_loss", words.loss(kind), cells.curves("master_loss"), ""
+    if cells.count > 1:
+        comparator, common = _comparator(cells)
+        var, quantity, curves = "regret", "regret", curves - comparator
+    quantity = f"cumulative {quantity}"
+    entries, bounds = _curves(ax, cells, curves), []
+    if cells.count == 1:
+        entries += _partitions(ax, cells)
+        bounds = _draw_bounds(ax, cells)
+        ax.set_ylim(bottom=0)
+    label = f"Mean {quantity}" if cells.count > 1 else quantity.capitalize()
+    ax.set(xlabel="Scored steps", ylabel=label, xlim=(0, cells.curves("step").max()))
     canvas.thousands(ax.xaxis)
     canvas.thousands(ax.yaxis)
-    bounds = _draw_bounds(ax, cells)
-    canvas.legend(ax, entries + bounds, by, left=1.42 if bounds else 1.02)
-    return canvas.finish(ax, f"Cumulative loss by {by}.", cells.conditions())
+    canvas.legend(ax, entries + bounds, words.name(by), 1.42 if bounds else 1.02, names)
+    return canvas.finish(
+        ax,
+        f"{quantity.capitalize()} by {words.name(by)}{captions.tuned(cells)}.",
+        common,
+        captions.sampling(cells, var, interval=False),
+        "Bands are 95% confidence intervals of each mean." if cells.count > 1 else "",
+        "The bound is the best partition's loss plus the guarantee on regret." if bounds else "",
+        captions.conditions(cells, var),
+        *(captions.gaps(cells) if cells.count > 1 else ()),
+        names=names,
+    )
 
 
-def mark_switches(ax: Axes, starts: np.ndarray) -> list[tuple[Artist, object]]:
+def _comparator(cells: Selection) -> tuple[np.ndarray, str]:
+    """The best partition's curves. Rivals with different experts need one in common."""
+    curves, totals = cells.curves("partition_loss"), cells.scores("partition_loss").mean
+    known = np.isfinite(totals)
+    if stage(cells.results, cells.shown[0]) == "series" or np.unique(totals[known]).size < 2:
+        return curves, ""
+    note = "Their experts differ, so all are measured against the best of their partitions."
+    return curves[np.nanargmin(totals)], note
+
+
+def _curves(ax: Axes, cells: Selection, curves: np.ndarray) -> Entries:
+    (by,), entries = cells.shown, Entries()
+    steps, scores = cells.curves("step")[:, 0], Scores(curves.swapaxes(1, 2))
+    for line, (label, status) in enumerate(zip(cells.labels(by), cells.status, strict=True)):
+        x, y, reach = (np.r_[0, v] for v in (steps[line], scores[line].mean, scores[line].margin))
+        look = canvas.style(line, markersize=4, markevery=(0.04 * (line % 5 + 1), 0.2))
+        if cells.shape[0] <= len(canvas.DASHES):
+            look["marker"] = ""
+        (curve,) = ax.plot(x, y, **look)
+        if cells.count > 1:
+            ax.fill_between(x, y - reach, y + reach, color=look["color"], alpha=0.15, linewidth=0)
+        state = " (failed)" if FAILED in status else " (pending)" if (status != OK).any() else ""
+        entries.append(
+            (curve, words.value(by, label) + (state or " (n/a)" * np.isnan(y).any().item()))
+        )
+    return entries
+
+
+def _partitions(ax: Axes, cells: Selection) -> Entries:
+    """One series' best partition, for each line if they differ, and its switches."""
+    steps = cells.curves("step")[:, 0]
+    curves = cells.curves("partition_loss")[:, 0]
+    known = np.flatnonzero(np.isfinite(curves).all(axis=1))
+    shared = len(np.unique(curves[known], axis=0)) == 1
+    for line in known[: 1 if shared else None]:
+        colour = "black" if shared else canvas.style(line)["color"]
+        ax.plot(np.r_[0, steps[line]], np.r_[0, curves[line]], ":", color=colour, linewidth=1)
+    entries: Entries = [(ax.plot([], ":", color="black", linewidth=1)[0], "best partition")]
+    starts = cells.results.segment_start
+    if cells.shown[0] not in starts.dims or cells.shape == (1,):
+        entries += mark_switches(ax, starts.to_numpy())
+    return entries
+
+
+def mark_switches(ax: Axes, starts: np.ndarray) -> Entries:
     """Rule a line where each later segment starts, or just a tick if lines would fill the plot."""
     switches = starts[starts > 0]
     if not switches.size:
@@ -65,21 +130,21 @@ def mark_switches(ax: Axes, starts: np.ndarray) -> list[tuple[Artist, object]]:
     return [(ax.plot([], **look)[0], "switch")]
 
 
-def _draw_bounds(ax: Axes, cells: Selection) -> list[tuple[Artist, object]]:
+def _draw_bounds(ax: Axes, cells: Selection) -> Entries:
     """Show each total under its guarantee, in a side panel: one scale would flatten the curves."""
     if "regret_bound" not in cells.results:
         return []
-    ceilings = (cells.samples("partition_loss") + cells.samples("regret_bound"))[:, 0]
+    ceilings = cells.scores("partition_loss").mean + cells.scores("regret_bound").mean
     bounded = np.isfinite(ceilings)
     if not bounded.any():
         return []
     panel = canvas.start(ax.inset_axes((1.2, 0, 0.19, 1)))
     lines = np.arange(len(ceilings))
     colours = [canvas.style(line)["color"] for line in range(len(lines))]
-    panel.bar(lines, cells.samples("master_loss")[:, 0], color=colours)
+    panel.bar(lines, cells.scores("master_loss").mean, color=colours)
     panel.vlines(lines[bounded], 0, ceilings[bounded], np.array(colours)[bounded], linewidth=0.8)
     (caps,) = panel.plot(lines[bounded], ceilings[bounded], "v", color="black", markersize=4)
     panel.set(xticks=[], xlabel="Total loss\nand its bound", xlim=(-1, len(lines)))
     panel.tick_params(labelsize=8)
     canvas.thousands(panel.yaxis)
-    return [(caps, "best partition + regret_bound" + ("" if bounded.all() else ", where finite"))]
+    return [(caps, "bound" + ("" if bounded.all() else ", where finite"))]

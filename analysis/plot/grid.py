@@ -1,22 +1,29 @@
 """Figures of a metric over the grid: along one axis, over two, and the influence of each."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
+import xarray as xr
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
+from matplotlib.ticker import LogLocator, NullLocator
 
-import analysis
-from analysis import words
-from analysis.intervals import margin
+from analysis import captions, tuning, typeset, variance, words
+from analysis.fairness import choice_of_metric, fair_metric, require_one_loss
+from analysis.intervals import Scores
 from analysis.plot import canvas
-from analysis.results import FAILED, OK, Source, as_results, described, heading, varied
-from analysis.selection import Selection, fair_metric, narrow, select, two_axes
+from analysis.results import FAILED, OK, REPEATS, Source, as_results, described, varied
+from analysis.selection import Selection, contested, two_axes
+from analysis.where import Where, narrow
 
 MOST_LABELS = 60
 MOST_HEAT_LABELS = 20
+WIDE_RANGE = 8  # A ratio of means beyond which the low ones need a logarithmic scale.
 
 
 def metric(
@@ -25,62 +32,103 @@ def metric(
     by: str | None = None,
     var: str | None = None,
     ax: Axes | None = None,
+    *,
+    tuned: bool = False,
+    names: typeset.Names | None = None,
     **where: Any,
 ) -> Axes:
-    """The mean of a metric against the axis `x`, with 95% intervals, for each value of `by`.
+    """The mean of a metric against the axis `x`, for each value of `by`.
 
-    By default `x` is the first axis with several values. Numbers are joined by lines. Names and
-    formulas have no order, so they are listed down the side, where long ones can be read.
+    By default `x` is the first axis with several values, and `by` the algorithm if that varies.
+    Numbers are joined by lines. Names and formulas have no order, so they are listed down the side,
+    where long ones can be read. Where settings are compared, a bar is the interval of the paired
+    difference from the best, so it reaches the best just where a table has †.
     """
     results = as_results(results)
-    x = x or next((axis for axis in varied(narrow(results, where)) if axis != by), "scheme")
-    cells = select(results, [by, x] if by else [x], where)
-    var, note = _metric_to_draw(cells, var)
+    changing = [axis for axis in varied(narrow(results, where)) if axis not in (by, "loss")]
+    if not x and not by and "algorithm" in changing:
+        kinds = two_axes(narrow(results, where), None, None)[1]
+        x, by = (kinds, "algorithm") if kinds in changing else ("algorithm", None)
+    x = x or next(iter(changing), "scheme")
+    cells, var, note = _entries(results, [by, x] if by else [x], where, var, tuned)
     places = cells.labels(x)
-    names = cells.labels(by) if by else [""]
-    canvas.limit(by or "", names, canvas.MOST_LINES)
-    samples = cells.samples(var).reshape(len(names), len(places), -1)
-    means, margins = _finite(samples.mean(axis=-1)), margin(samples)
-    cells.require_some(means, f"mean {var}")
-    title, quantity = canvas.text(described(results, x), 60), canvas.text(var)
-    least = canvas.LINE_HEIGHT * (len(names) + 2)
+    lines = [words.value(by, label) for label in cells.labels(by)] if by else [""]
+    canvas.limit(by or "", lines, canvas.MOST_LINES)
+    scores = cells.scores(var)
+    margins, bars = _bars(cells, scores, var)
+    means, margins = (a.reshape(len(lines), -1) for a in (_finite(scores.mean), margins))
+    captions.require_some(cells, means, f"mean {var}")
+    quantity = canvas.text(words.name(var), names=names)
+    least = canvas.LINE_HEIGHT * (len(lines) + 2)
 
     if places.dtype.kind in "if" and x != "seed" and np.isfinite(places).all():
         ax = canvas.start(ax, height=max(3.6, least))
         handles = _lines(ax, places.to_numpy(), means, margins)
-        ax.set(xlabel=title, ylabel=quantity)
+        ax.set(xlabel=canvas.text(described(results, x), 60, names), ylabel=quantity)
+        _spread_out(ax.yaxis, means, margins)
     else:
         canvas.limit(x, places, MOST_LABELS)
-        labels = [canvas.text(place) for place in places]
-        height = max(1.2, least, canvas.height_for(labels), min(0.14 * means.size, 14))
+        labels = [canvas.text(words.value(x, place), names=names) for place in places]
+        height = max(1.2, least, canvas.height_for(labels), min(0.1 * means.size, 14))
         ax = canvas.start(ax, height=height)
         handles = dots(ax, labels, means, margins)
-        ax.set(xlabel=quantity, ylabel=canvas.text(x))
+        ax.set(xlabel=quantity, ylabel=canvas.text(words.name(x), names=names))
+        _spread_out(ax.xaxis, means, margins)
     if by:
-        canvas.legend(ax, list(zip(handles, names, strict=True)), by)
-    subject = heading(results, var, cells.shown[::-1])
-    return canvas.finish(ax, subject, cells.sampling(), cells.conditions(), note, *cells.gaps())
+        canvas.legend(ax, list(zip(handles, lines, strict=True)), words.name(by), names=names)
+    subject, conditions = (
+        captions.heading(cells, var, cells.shown[::-1]),
+        captions.conditions(cells, var),
+    )
+    return canvas.finish(ax, subject, bars, conditions, note, *captions.gaps(cells), names=names)
+
+
+def _bars(cells: Selection, scores: Scores, var: str) -> tuple[np.ndarray, str]:
+    """The half-length of each bar, and what the bars are."""
+    # `by` is shown first, and is the one to compare if both are settings.
+    axis = contested(replace(cells, shown=cells.shown[::-1]))
+    if not axis or cells.count == 1:
+        return scores.margin, captions.sampling(cells, var)
+    reach = np.moveaxis(cells.standings(axis, var).reach, -1, cells.shown.index(axis))
+    limits = captions.limits(cells)
+    return scores.in_units(np.where(cells.rivals([axis], var), reach, np.nan)), words.sentences(
+        captions.sampling(cells, var, interval=False),
+        f"A bar is the 95% interval of the difference from the best {words.name(axis)}, paired by "
+        f"{cells.repeat} and corrected for all pairs: if it does not reach the best, they differ.",
+        *limits,
+    )
+
+
+def _spread_out(axis: Any, means: np.ndarray, margins: np.ndarray) -> None:
+    """Use a logarithmic scale if a linear one would crowd the best values together."""
+    lowest = np.nanmin(means - np.nan_to_num(margins))
+    if lowest > 0 and np.nanmax(means) > WIDE_RANGE * np.nanmin(means):
+        axis.axes.set(**{f"{axis.axis_name}scale": "log"})
+        few = np.nanmax(means) < 1000 * lowest
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if few else (1,)))
+        axis.set_minor_locator(NullLocator())
+        canvas.thousands(axis)
 
 
 def _lines(ax: Axes, x: np.ndarray, means: np.ndarray, margins: np.ndarray) -> list[Artist]:
     order = np.argsort(x)
     x = x[order]
-    handles: list[Any] = [
-        ax.errorbar(x, mean, error, markersize=4, capsize=2, elinewidth=0.8, **canvas.style(line))
-        for line, (mean, error) in enumerate(zip(means[:, order], margins[:, order], strict=True))
-    ]
+    handles: list[Artist] = []
+    for line, (mean, error) in enumerate(zip(means[:, order], margins[:, order], strict=True)):
+        look = canvas.style(line, markersize=4, capsize=1.5, elinewidth=0.7, capthick=0.7)
+        handles.append(ax.errorbar(x, mean, error, **look).lines[0])
     # Rates and lengths are tried in multiples, and would crowd into one end of a linear axis.
     drawn = x[np.isfinite(means[:, order]).any(axis=0)]
     if drawn[0] > 0 and drawn[-1] > 8 * np.median(drawn):
         ax.set_xscale("log")
         ax.minorticks_off()
-        steps = np.diff(np.log(drawn))
-        if steps.min() > 0.1 * steps.sum():  # There is room to label every value.
-            ax.set_xticks(drawn)
     canvas.thousands(ax.xaxis)
     canvas.thousands(ax.yaxis)
     if x.dtype.kind == "i" and ax.get_xscale() == "linear":
         ax.locator_params("x", integer=True, min_n_ticks=1, nbins=7)
+    steps = np.diff(ax.xaxis.get_transform().transform(drawn))
+    if (steps > 0.1 * steps.sum()).all():  # There is room to label every value.
+        ax.set_xticks(drawn)
     ax.grid(axis="y", alpha=0.3)
     return handles
 
@@ -95,7 +143,7 @@ def dots(
         error = None if margins is None else margins[line]
         shift = 0.6 * ((line + 0.5) / len(means) - 0.5)
         look = canvas.style(line, linestyle="", markersize=4, elinewidth=1)
-        handles.append(ax.errorbar(mean, rows + shift, xerr=error, **look))
+        handles.append(ax.errorbar(mean, rows + shift, xerr=error, **look).lines[0])
     if len(means) > 1:  # Bands keep each label's dots together.
         for row in rows[::2]:
             ax.axhspan(row - 0.5, row + 0.5, color="#f3f3f3", zorder=0)
@@ -117,20 +165,25 @@ def heatmap(
     cols: str | None = None,
     var: str | None = None,
     ax: Axes | None = None,
+    *,
+    tuned: bool = False,
+    names: typeset.Names | None = None,
     **where: Any,
 ) -> Axes:
     """The means of `analysis.table` as colours, and as numbers too where there is room."""
     results = as_results(results)
-    changing = sorted(varied(narrow(results, where)), key=lambda axis: axis != "noise")
-    rows, cols = two_axes(results, rows, cols, (*changing, "noise", "window"))
-    cells = select(results, (rows, cols), where).in_order()
-    var, note = _metric_to_draw(cells, var)
-    means = cells.samples(var).mean(axis=-1)
+    narrowed = narrow(results, where)
+    changing = sorted({*varied(narrowed)} - {"loss"}, key=["noise", *varied(narrowed)].index)
+    rows, cols = two_axes(narrowed, rows, cols, (*changing, "noise", "window"))
+    cells, var, note = _entries(results, (rows, cols), where, var, tuned)
+    cells = cells.in_order()
+    means, margins = cells.scores(var).mean, cells.scores(var).margin
+    spelt = partial(canvas.text, names=names)
 
     # Past MOST_HEAT_LABELS, only every so many values are labelled.
     down, across = (range(0, n, math.ceil(n / MOST_HEAT_LABELS)) for n in means.shape)
-    sides = [canvas.text(label) for label in cells.labels(rows)[down]]
-    feet = [canvas.text(label) for label in cells.labels(cols)[across]]
+    sides = [spelt(words.value(rows, label)) for label in cells.labels(rows)[down]]
+    feet = [spelt(words.value(cols, label)) for label in cells.labels(cols)[across]]
     upright = 0.09 * max(map(len, feet)) * len(feet)  # The inches that unslanted labels need.
     width = max(4.5, 0.7 * len(feet), 1.5 * canvas.height_for(feet), upright * (upright < 7))
     ax = canvas.start(ax, width, max(1.6, 1.15 * canvas.height_for(sides)))
@@ -140,58 +193,71 @@ def heatmap(
     ax.set_xticks(across, feet)
     if upright > 1.01 * width:
         ax.set_xticks(across, feet, rotation=45, ha="right", rotation_mode="anchor")
-    ax.set(xlabel=canvas.text(cols), ylabel=canvas.text(rows))
+    ax.set(xlabel=spelt(words.name(cols)), ylabel=spelt(words.name(rows)))
     if np.isfinite(means).sum() > 1:
         scale = ax.inset_axes((1 + 0.15 / width, 0, 0.15 / width, 1))
-        canvas.thousands(ax.figure.colorbar(image, scale, label=canvas.text(var)).ax.yaxis)
+        canvas.thousands(ax.figure.colorbar(image, scale, label=spelt(words.name(var))).ax.yaxis)
 
     if max(means.shape) <= MOST_HEAT_LABELS:
         dark = np.ma.filled(image.norm(_finite(means)), 1) < 0.5
         for (row, col), mean in np.ndenumerate(means):
             status = cells.status[row, col]
             entry = "failed" if FAILED in status else "pending"
-            entry = words.number(mean) if (status == OK).all() else entry
+            entry = words.rounded(mean, margins.item(row, col)) if (status == OK).all() else entry
             colour = "white" if dark[row, col] and np.isfinite(mean) else "black"
             size = min(8.0, 105 * width / len(feet) / len(entry))
             ax.text(col, row, entry, ha="center", va="center", color=colour, fontsize=size)
-    subject = heading(results, var, (rows, cols))
-    sampling = f"Mean of {cells.seeds:,} seeds." if cells.seeds > 1 else ""
-    return canvas.finish(ax, subject, sampling, cells.conditions(), note, *cells.gaps())
+    return canvas.finish(
+        ax,
+        captions.heading(cells, var, (rows, cols)),
+        captions.sampling(cells, var, interval=False),
+        captions.conditions(cells, var),
+        note,
+        *captions.gaps(cells),
+        names=names,
+    )
 
 
 def influence(
-    results: Source, var: str | None = None, ax: Axes | None = None, **where: Any
+    results: Source,
+    var: str | None = None,
+    ax: Axes | None = None,
+    *,
+    names: typeset.Names | None = None,
+    **where: Any,
 ) -> Axes:
     """The shares of `analysis.influence` as bars. Pairs under 0.5% are added up in one."""
-    table = analysis.influence(results, var, **where)
-    grid = varied(as_results(results))
+    table = variance.influence(results, var, **where)
     pair = table.index.str.contains(" × ")
     small = pair & (table.share < 0.005)
-    bars = [
-        (term, share, "one axis" if term in grid else "a pair" if paired else "the rest")
-        for term, share, paired in zip(
-            table.index[~small], table.share[~small], pair[~small], strict=True
-        )
-    ]
+    groups = np.where(table.index.isin([variance.HIGHER_TERMS, *REPEATS]), "the rest", "one axis")
+    groups = np.where(pair, "a pair", groups)
+    bars = list(
+        zip(table.display.body.index[~small], table.share[~small], groups[~small], strict=True)
+    )
     if small.any():
         bars.append((words.count(small.sum(), "small pair"), table.share[small].sum(), "the rest"))
     terms, shares, kinds = zip(*bars, strict=True)
 
     colours = {"one axis": canvas.COLOURS[0], "a pair": canvas.COLOURS[1], "the rest": canvas.GREY}
-    labels = [canvas.text(term) for term in terms]
+    labels = [canvas.text(term, names=names) for term in terms]
     ax = canvas.start(ax, height=max(1.0, canvas.height_for(labels)))
     drawn = ax.barh(range(len(bars)), shares, color=[colours[kind] for kind in kinds])
     ax.bar_label(drawn, [words.share(share) for share in shares], padding=3, fontsize=9)
     _list_down(ax, labels)
     ax.set(xlabel="Share of variance", xlim=(0, 1.15 * max(shares)), xticks=[])
     canvas.legend(ax, [(Patch(color=colours[kind]), kind) for kind in colours if kind in kinds])
-    return canvas.finish(ax, table.sheet.caption, *table.sheet.notes[:-1])
+    return canvas.finish(ax, table.display.caption, *table.display.notes[:-1], names=names)
 
 
-def _metric_to_draw(cells: Selection, var: str | None) -> tuple[str, str]:
-    """The metric asked for, or else a fair one, and a note where regret would mislead."""
-    fair, reason = fair_metric(cells.results, var, cells.shown)
-    return var or fair, words.choice_of_metric(var or fair, fair, reason)
+def _entries(
+    results: xr.Dataset, shown: Sequence[str], where: Where, var: str | None, tuned: bool
+) -> tuple[Selection, str, str]:
+    """The cells, the metric asked for or else a fair one, and a note where regret would mislead."""
+    cells, var, note = tuning.entries(results, shown, where, var, tuned)
+    require_one_loss(cells)
+    fair, reason = fair_metric(cells, var, shown)
+    return cells, var or fair, note or choice_of_metric(var or fair, fair, reason)
 
 
 def _finite(values: np.ndarray) -> np.ndarray:

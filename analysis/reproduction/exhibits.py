@@ -4,25 +4,25 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from analysis import words
-from analysis.formats import Sheet
+from analysis.formats import Display
 from analysis.plot import canvas
 from analysis.plot.grid import dots
 from analysis.reproduction.experiments import AXES, VERSIONS, Experiment
 
 
-def sheet(figures: pd.DataFrame, caption: str) -> Sheet:
+def side_by_side(figures: pd.DataFrame, caption: str) -> Display:
     """One row for each setting, named by the axes that vary."""
     fixed = {axis: figures[axis].iloc[0] for axis in AXES if figures[axis].nunique() == 1}
     labels = figures[[axis for axis in AXES if axis not in fixed]].map(words.label)
     body = figures[VERSIONS].map("{:,.2f}".format).set_index(pd.MultiIndex.from_frame(labels))
-    return Sheet(f"{caption} At {words.setting(fixed)}.", body)
+    return Display(caption, body, f"At {words.setting(fixed)}.")
 
 
-def table(experiment: Experiment, figures: pd.DataFrame) -> Sheet:
+def table(experiment: Experiment, figures: pd.DataFrame) -> Display:
     """All of an experiment's figures."""
     first, *others = experiment.seeds
     seeds = f"mean of seeds {first} to {others[-1]}" if others else f"one run with seed {first}"
-    return sheet(figures, f"Regret, {seeds}.")
+    return side_by_side(figures, f"Regret, {seeds}.")
 
 
 def figure(experiment: Experiment, figures: pd.DataFrame) -> Axes:

@@ -10,7 +10,7 @@ import xarray as xr
 
 from analysis import formats, output, plot, words
 from analysis.errors import AnalysisError
-from analysis.formats import Sheet
+from analysis.formats import Display
 from analysis.reproduction import exhibits
 from analysis.reproduction.experiments import EXPERIMENTS, ONE_SEED
 
@@ -63,7 +63,7 @@ def claim(path: str | os.PathLike[str], overwrite: bool = False) -> Path:
             f"{path} already holds {words.listing(taken)}, which gmpp reproduce would replace. "
             "Choose another folder, or pass --overwrite."
         )
-    output.write(summary, f"{HEADING}\nUnfinished: run `gmpp reproduce` again.\n".encode())
+    _write(summary, f"{HEADING}\nUnfinished: run `gmpp reproduce` again.\n".encode())
     return folder
 
 
@@ -84,14 +84,19 @@ def fill(folder: Path, results: Mapping[str, xr.Dataset]) -> str:
         page.append(f"![Cumulative loss by {axis}]({name})")
 
     for name, ax in images.items():
-        output.write(folder / name, plot.canvas.render(ax, "png"))
+        _write(folder / name, plot.canvas.render(ax, "png"))
         plot.canvas.close(ax)
-    output.write(folder / COMPARISON, everything.to_csv(index=False).encode())
-    output.write(folder / SUMMARY, ("\n\n".join(page) + "\n").encode())
+    _write(folder / COMPARISON, everything.to_csv(index=False).encode())
+    _write(folder / SUMMARY, ("\n\n".join(page) + "\n").encode())
     return formats.as_text(verdict)
 
 
-def _verdict(figures: pd.DataFrame) -> Sheet:
+def _write(path: Path, content: bytes) -> None:
+    kinds: dict[str, output.Kind] = {".md": "document", ".csv": "data file", ".png": "figure"}
+    output.write(output.destination(path, kind=kinds[path.suffix]), content)
+
+
+def _verdict(figures: pd.DataFrame) -> Display:
     """How well the published figures are matched, with the means that are not."""
     gap = (figures.recomputed - figures.published).abs()
     single = figures.seeds == 1
@@ -107,4 +112,4 @@ def _verdict(figures: pd.DataFrame) -> Sheet:
         f"{words.number(negative.published.min())}. That is an artefact of the study's comparator: "
         f"corrected, the lowest of them is {words.number(negative.corrected.min())}."
     )
-    return replace(exhibits.sheet(missed, caption), notes=(ROUND_OFF, artefact))
+    return replace(exhibits.side_by_side(missed, caption), notes=(ROUND_OFF, artefact))

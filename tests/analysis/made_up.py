@@ -5,7 +5,7 @@ import json
 import numpy as np
 import xarray as xr
 
-STAGES = dict.fromkeys(["noise", "seed", "length", "warmup"], "series")
+STAGES = dict.fromkeys(["noise", "seed", "length", "warmup", "loss", "world", "series"], "series")
 STAGES |= dict.fromkeys(["window", "expert", "lags", "switches"], "experts")
 
 ONE_CELL = {
@@ -24,6 +24,15 @@ SMALL = ONE_CELL | {
     "seed": [101, 102, 103, 104, 105, 106],
 }
 OWN = {axis: SMALL[axis] for axis in ("scheme", "weight", "alpha", "window")}
+MANY = {"series": [f"N{k:02}" for k in range(20)]} | OWN
+RIVALS = SMALL | {"algorithm": ["gmpp", "fixed_share", "mlpol", "bayes"]}
+IGNORED = {
+    "algorithm": {
+        "fixed_share": ["scheme"],
+        "mlpol": ["rule", "scheme", "weight", "alpha"],
+        "bayes": ["rule", "scheme", "weight", "alpha", "window"],
+    }
+}
 AWKWARD = ["=1+1", "$x^2_i$ costs $5", "<script>document.title='run'</script>", "_a|b & 50% \\x{"]
 
 
@@ -47,11 +56,19 @@ def results(grid=SMALL, effect=0.0, *, spread=1.0, block=100.0, points=20, rng=0
 
     seeds = [axis for axis in grid if axis == "seed"]
     shared = [axis for axis in grid if axis in STAGES]
+    own = not seeds
     made["regret"] = (1000 + draw(list(grid)) * spread + draw(seeds) * block + effect).variable
     made["status"] = xr.ones_like(made.regret, dtype="int8")
     made["partition_loss"] = 200 + draw(shared)
     made["master_loss"] = made.regret + made.partition_loss
-    if seeds:
+    if "algorithm" in grid:
+        made.attrs["ignored"] = json.dumps(IGNORED)
+        for algorithm in IGNORED["algorithm"].keys() & grid["algorithm"]:
+            first = {axis: 0 for axis in IGNORED["algorithm"][algorithm] if axis in grid}
+            copies = made.master_loss.isel(first, drop=True)
+            made["master_loss"] = made.master_loss.where(made.algorithm != algorithm, copies)
+        made["regret"] = made.master_loss - made.partition_loss
+    if not own:
         made["excess_loss"] = made.master_loss - 50
         made["regret_bound"] = 7 * made.regret
     else:
@@ -61,18 +78,27 @@ def results(grid=SMALL, effect=0.0, *, spread=1.0, block=100.0, points=20, rng=0
         made.attrs["data"] = json.dumps({"path": "sales.csv", "target": "units", "rows": 2050})
     if points:
         made.coords["step"] = ("point", np.linspace(0, 2000, points + 1)[1:].astype(int))
-        made["master_curve"] = made.master_loss * (made.step / 2000) ** 0.9
         made["partition_curve"] = made.partition_loss * made.step / 2000
+        for name in ("master", *(("last_value", "rolling", "expanding") if own else ())):
+            made[f"{name}_curve"] = made[f"{name}_loss"] * (made.step / 2000) ** 0.9
     starts = xr.DataArray([0, 285, 610, 1100, 1750, np.nan], dims="segment")
     made["segment_start"] = 0 * draw(seeds) + starts
     for name in made.data_vars:
         made[name].attrs = {"long_name": name.replace("_", " ")}
     return made.assign_attrs(
-        study="[grid]\n" + "".join(f"{axis} = {json.dumps(v)}\n" for axis, v in grid.items()),
         fixed=json.dumps({"generators": 5}),
         libraries=json.dumps({"gmpp": "0.1.0", "numpy": np.__version__}),
         created="2025-01-01T00:00:00Z",
     )
+
+
+def with_stretches(made, **losses):
+    """One series of the user's, whose forecasts have these losses in each stretch of `point`."""
+    made = made.copy()
+    for name, stretches in losses.items():
+        curve = (0 * made[f"{name}_curve"] + stretches).cumsum("point")
+        made[f"{name}_curve"], made[f"{name}_loss"] = curve.variable, curve.variable[..., -1]
+    return made.assign(regret=made.master_loss - made.partition_loss)
 
 
 def spoil(made, status, reason="out of memory", **cell):

@@ -28,7 +28,7 @@ def test_csv_keeps_its_notes_off_stdout(gmpp, results):
     made_up.spoil(results, 2, noise=1.0, scheme="start", seed=101).to_netcdf("failed.nc")
     status, out, err = gmpp("table failed.nc --format csv")
     matrix = pd.read_csv(io.StringIO(out), index_col=0)
-    assert (status, matrix.shape, matrix.isna().sum(axis=None)) == (0, (3, 3), 1)
+    assert (status, matrix.shape, matrix.isna().to_numpy().sum()) == (0, (3, 3), 1)
     assert "Held at the first value" in err
     assert "1 failed" in err
 
@@ -52,7 +52,7 @@ def test_a_real_sweep_is_drawn_and_reported(gmpp, tmp_path):
         assert gmpp(line, "scheme=Uniform Past")[0] == 0
         assert imread(f"{kind}.png").std() > 0
     assert gmpp("report real.nc")[0] == 0
-    assert "scheme: the lowest regret" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "Use <code>scheme</code> = " in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize(

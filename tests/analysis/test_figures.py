@@ -47,7 +47,7 @@ def test_the_loss_figure_shows_the_bound_without_squashing_the_curves(results):
     ax = plot.loss(results, seed=103, noise=1)
     cell = results.sel(seed=103, noise=1, weight="default", alpha="1/(t+1)", window=10)
     np.testing.assert_array_equal(ax.lines[0].get_ydata()[1:], cell.master_curve[0])
-    np.testing.assert_array_equal(ax.lines[1].get_ydata()[1:], cell.partition_curve)
+    np.testing.assert_array_equal(ax.lines[3].get_ydata()[1:], cell.partition_curve)
     assert [line[0, 0] for line in ax.collections[0].get_segments()] == [285, 610, 1100, 1750]
     assert ax.get_ylim()[1] < 1.1 * cell.master_loss.max()
     (panel,) = ax.child_axes
@@ -59,7 +59,7 @@ def test_each_length_has_its_own_steps_and_partition():
     made = made_up.results(made_up.ONE_CELL | {"length": [2000, 4000]})
     made.coords["step"] = (made.step * made.length // 2000).variable
     lines = plot.loss(made, "length").lines[:4]
-    assert [line.get_xdata()[-1] for line in lines] == [2000, 2000, 4000, 4000]
+    assert [line.get_xdata()[-1] for line in lines] == [2000, 4000, 2000, 4000]
     assert lines[3].get_ydata()[-1] == pytest.approx(made.partition_loss.sel(length=4000).item())
 
 
@@ -69,11 +69,8 @@ def test_figures_draw_the_tables_numbers_on_the_users_axes(results):
     table = analysis.table(results)
     assert plot.heatmap(results, ax=left) is left
     np.testing.assert_array_equal(left.images[0].get_array(), table)
-    means, _, (bars,) = plot.metric(results, "noise", "scheme", ax=right).containers[0]
+    means, *_ = plot.metric(results, "noise", "scheme", ax=right).containers[0]
     np.testing.assert_array_equal(means.get_ydata(), table.start)
-    np.testing.assert_allclose(
-        [np.ptp(b[:, 1]) / 2 for b in bars.get_segments()], table.margin.start
-    )
     assert figure.get_size_inches().tolist() == size
 
 

@@ -43,21 +43,18 @@ def test_the_report_opens_in_a_browser(tmp_path):
     page = json.loads(html.unescape(re.search("<body>(.*)</body>", dom, re.DOTALL)[1]))
 
     assert (page["title"], page["scripts"], page["overflow"]) == ("gmpp report", 0, 0)
-    assert len(page["images"]) == 7
+    assert len(page["images"]) == 2
     assert all(page["images"])
-    assert (
-        f"weight, varied alone: the lowest regret is with {made_up.AWKWARD[2]}, clearly"
-        in page["text"]
-    )
-    for text in (*made_up.AWKWARD, "<b>no memory</b>", "1 of 6 failed", "gmpp = 0.1.0"):
+    assert re.search(f"Use [^.]*weight = {re.escape(made_up.AWKWARD[2])}", page["text"])
+    for text in ("<b>no memory</b>", "1 of 6 failed"):
         assert text in page["text"]
 
 
 @pytest.mark.parametrize(
     ("made", "expected"),
     [
-        (made_up.results(made_up.ONE_CELL), "The only setting has regret"),
-        (made_up.results(made_up.OWN, points=0), "<li>Aggregation helps here"),
+        (made_up.results(made_up.ONE_CELL), "There is only one setting, with"),
+        (made_up.results(made_up.OWN, points=0), "In hindsight, aggregation helps"),
         (made_up.spoil(made_up.results(made_up.ONE_CELL | {"rate": [1.0, 2.0]}), 0), "2 pending"),
         (made_up.results(made_up.ONE_CELL | {"lags": list(range(90))}), "20 evenly spaced"),
     ],

@@ -40,7 +40,7 @@ def test_intervals_cover_and_rows_of_equals_are_tied():
     grid = FOUR_SEEDS | {"noise": list(np.arange(4000.0))}
     table = analysis.table(made_up.results(grid, block=0, points=0))
     fewest, most = chance_range(table.size)
-    assert fewest <= (abs(table - 1000) > table.margin).sum(axis=None) <= most
+    assert fewest <= (abs(table - 1000) > table.margin).to_numpy().sum() <= most
     assert (~table.tied).any(axis=1).sum() <= chance_range(len(table))[1]
 
 
@@ -62,7 +62,7 @@ def test_compare_errs_rarely_and_agrees_with_the_table():
         assert (distinct == (pairs.low * pairs.high > 0)).all()
         best = table.idxmin(axis=1).item()
         behind = sum(best in pair for pair in pairs.index[distinct])
-        assert behind == (~table.tied).sum(axis=None)
+        assert behind == (~table.tied).to_numpy().sum()
         errors += distinct.any()
     assert 0 < errors <= chance_range(200)[1]
 
@@ -146,8 +146,8 @@ def test_unfinished_settings_are_ranked_last(results):
     assert "1 of 6 pending" in str(ranking)
 
 
-def test_one_series_gives_no_score_and_no_test():
-    own = made_up.results(made_up.OWN)
+def test_one_series_without_curves_gives_no_score_and_no_test():
+    own = made_up.results(made_up.OWN, points=0)
     assert np.isnan(analysis.rank(own).score)
     assert "optimistic" in analysis.rank(own).verdict
     assert analysis.influence(own).p.isna().all()

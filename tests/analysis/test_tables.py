@@ -130,7 +130,7 @@ def test_an_own_series_is_set_against_its_baselines(effect, verdict):
     assert table.loc[20, "start"] == own.master_loss[0, 0, 0, 1]
     assert "the last value: 5,000." in said(table)
     assert f"{own.rolling_loss[1].item():,.0f} at window = 20" in said(table)
-    assert f"Aggregation {verdict} here" in said(table)
+    assert f"So aggregation {verdict} (" in said(table)
 
 
 @pytest.fixture

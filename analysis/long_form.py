@@ -1,0 +1,101 @@
+"""A result as a long table, with one row for each cell."""
+
+import json
+import math
+import os
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from analysis import ignored, integrity, output
+from analysis.formats import spreadsheet_safe
+from analysis.results import Source, as_results, axes, changed, metrics
+from analysis.selection import Selection
+from analysis.where import narrow
+
+STATES = ("pending", "ok", "failed")
+BATCH = 250_000  # Cells.
+
+
+def tidy(results: Source, **where: Any) -> pd.DataFrame:
+    """One row for each cell: its axes, the unusual fixed settings, `status` and every metric.
+
+    If cells failed, `failure` says why. If the grid repeats cells because an algorithm ignores some
+    axes, `copy` is True for all but one of each. Curves are left out. `where` narrows the grid.
+    """
+    return pd.concat(_batches(narrow(as_results(results), where)), ignore_index=True)
+
+
+def export(results: Source, path: str | os.PathLike[str], **where: Any) -> None:
+    """Write `tidy`'s table as its name says. Memory stays flat for .csv and .parquet."""
+    import pyarrow as pa
+    from pyarrow import csv, parquet
+
+    results = narrow(as_results(results), where)
+    target = output.destination(path, results.encoding.get("source"), kind="data file")
+    writer = {".csv": csv.CSVWriter, ".parquet": parquet.ParquetWriter}.get(target.suffix.lower())
+    if writer is None:
+        output.write_frame(target, tidy(results))
+        return
+    frames = map(_as_text, _batches(results)) if writer is csv.CSVWriter else _batches(results)
+    first = next(tables := (pa.Table.from_pandas(f, preserve_index=False) for f in frames))
+    with (
+        output.writing(target) as draft,
+        draft.open("wb") as file,
+        writer(file, first.schema) as to,
+    ):
+        for table in chain([first], tables):
+            to.write_table(table)
+
+
+def _batches(results: xr.Dataset) -> Iterator[pd.DataFrame]:
+    """The rows in the grid's order. A batch fixes the first axes, and takes a run of the next."""
+    dims, shape = results.status.dims, results.status.shape
+    cut = next(d for d in range(len(dims) + 1) if math.prod(shape[d + 1 :]) <= BATCH)
+    step = BATCH // math.prod(shape[cut + 1 :])
+    labels = {axis: pd.Index(np.atleast_1d(results[axis])) for axis in axes(results)}
+    for corner in np.ndindex(shape[:cut]):
+        for start in range(0, shape[cut] if dims else 1, step):
+            runs = [*(slice(k, k + 1) for k in corner), slice(start, start + step)]
+            yield _rows(results.isel(dict(zip(dims, runs, strict=False))), labels)
+
+
+def _rows(box: xr.Dataset, labels: dict[str, pd.Index]) -> pd.DataFrame:
+    integrity.check_cells(box)
+    cells = Selection(box, tuple(labels))
+
+    def column(values: xr.Variable) -> np.ndarray:
+        return values.set_dims(dict(zip(labels, cells.shape, strict=True))).to_numpy().ravel()
+
+    def coded(codes: np.ndarray, meanings: Any) -> pd.Categorical:
+        return pd.Categorical.from_codes(codes.astype(np.int32), meanings)
+
+    columns: dict[str, Any] = {}
+    places = {a: xr.Variable(a, every.get_indexer(cells.labels(a))) for a, every in labels.items()}
+    for axis, every in labels.items():
+        at = column(places[axis])
+        columns[axis] = every.to_numpy()[at] if every.dtype.kind in "iuf" else coded(at, every)
+    for name, value in changed(box).items():
+        same = np.zeros(box.status.size)
+        columns[name] = coded(same, [value]) if isinstance(value, str) else value
+    columns["status"] = coded(cells.status.ravel(), STATES)
+    for name in metrics(box):
+        columns[name] = cells.scores(name).mean.ravel()
+    if "failure" in box:
+        reasons = json.loads(box.failure.attrs["reasons"])
+        columns["failure"] = coded(column(box.failure.variable), reasons)
+    idle = ignored.idle(box, "regret")
+    if silenced := [axis for axis in labels if axis in idle and len(labels[axis]) > 1]:
+        columns["copy"] = np.any([column(idle[a] & (places[a] > 0)) for a in silenced], axis=0)
+    return pd.DataFrame(columns)
+
+
+def _as_text(frame: pd.DataFrame) -> pd.DataFrame:
+    """Keep a spreadsheet from running a label."""
+    for name in frame.select_dtypes("category"):
+        frame[name] = frame[name].cat.rename_categories(spreadsheet_safe)
+    return frame.rename(columns=spreadsheet_safe)

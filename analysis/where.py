@@ -1,0 +1,66 @@
+"""Find the axes and values that a user names, however they are spelt."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from analysis import words
+from analysis.errors import AnalysisError
+from analysis.results import attribute, axes
+
+Where = Mapping[str, Any]
+
+
+def narrow(results: xr.Dataset, where: Where) -> xr.Dataset:
+    """Keep the value, or the list of values, that `where` names for each axis."""
+    for axis, wanted in where.items():
+        require_axis(results, axis)
+        values = np.atleast_1d(np.asarray(wanted, dtype=object))
+        if not values.size:
+            raise AnalysisError(f"Choose at least one value of {axis}.")
+        found = list(dict.fromkeys(positions(results, axis, list(values))))
+        if axis in results.dims:
+            results = results.isel({axis: found})
+    return results
+
+
+def require_axis(results: xr.Dataset, axis: str) -> None:
+    """Refuse a name that is not an axis."""
+    if not isinstance(axis, str):
+        raise AnalysisError(f"Name one axis, not {axis!r}.")
+    if axis not in axes(results):
+        fixed = attribute(results, "fixed")
+        why = f": it is fixed at {words.label(fixed[axis])}" if axis in fixed else ""
+        raise AnalysisError(
+            f"There is no axis {axis!r}{why}. Choose from: {words.listing(axes(results))}."
+        )
+
+
+def positions(results: xr.Dataset, axis: str, values: Sequence[object]) -> list[int]:
+    """Find values on an axis, by their canonical labels or as they were typed."""
+    canonical = np.atleast_1d(results[axis]).tolist()
+    typed = np.atleast_1d(results.coords.get(f"{axis}_typed", [])).tolist()
+    exact = {words.label(name): i for names in (typed, canonical) for i, name in enumerate(names)}
+    loose = {_loosely(name): i for name, i in exact.items()}
+    found = []
+    for text in map(words.label, values):
+        position = exact.get(text, loose.get(_loosely(text)))
+        if position is None:
+            raise AnalysisError(
+                f"{axis} has no value {text!r}. Choose from: {words.listing(canonical)}."
+            )
+        found.append(position)
+    return found
+
+
+def _loosely(text: str) -> str:
+    """A label without what does not change its meaning: case, spaces, and how numbers are spelt.
+
+    >>> _loosely("Decaying Past(.50)") == _loosely("decaying_past(0.5)")
+    True
+    """
+    bare = re.sub(r"[\s_]", "", text.casefold()).replace("**", "^")
+    return re.sub(r"(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", lambda match: repr(float(match[0])), bare)
