@@ -180,7 +180,9 @@ def _check_identities(results: xr.Dataset) -> None:
         regret, master, best = (
             results.variables[name] for name in ("regret", "master_loss", "partition_loss")
         )
-        if ((status == _OK) & ~(abs(master - best - regret) <= 1e-9 * (master + best))).any():
+        gap = abs(master - best - regret)
+        wrong = (gap > 1e-9 * (master + best)) | (regret.isnull() != (master - best).isnull())
+        if (wrong & (status == _OK)).any():
             raise Edited("its regret is no longer master_loss − partition_loss")
 
 

@@ -3,6 +3,10 @@
 The netCDF C library is not thread-safe, and xarray calls it outside its own lock, so no lock makes
 it safe beside a user's reads. It also rewrites backslashes in names, and always asks for a lock,
 which many network file systems lack. So files are read with h5py, from a file that Python opened.
+
+Some pairs of wheels of netCDF4 and h5py ship HDF5's high-level library under one name, and then it
+works only for the first to be imported. That must be netCDF4, which the user's xarray needs. So
+dimensions are read and written here as the plain attributes that the netCDF-4 format specifies.
 """
 
 import os
@@ -11,6 +15,7 @@ import weakref
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import netCDF4  # noqa: F401  isort: skip
 import h5py
 import numpy as np
 import xarray as xr
@@ -22,7 +27,7 @@ from xarray.core import indexing
 _HIDDEN = re.compile(
     "CLASS|NAME|DIMENSION_LIST|REFERENCE_LIST|_Netcdf4.*|_NCProperties|_nc3_strict"
 )
-_NO_VARIABLE = b"This is a netCDF dimension but not a netCDF variable"
+NO_VARIABLE = b"This is a netCDF dimension but not a netCDF variable"
 
 
 def open_dataset(path: str | os.PathLike[str]) -> xr.Dataset:
@@ -87,7 +92,7 @@ class _Array(BackendArray):
 
 
 class _Store(AbstractDataStore):
-    """A file as xarray reads it. h5netcdf would do, but takes milliseconds for every access."""
+    """A file as xarray reads it."""
 
     def __init__(self, path: Path) -> None:
         self.files = CachingFileManager(_File, path, mode="r")
@@ -95,15 +100,18 @@ class _Store(AbstractDataStore):
     def get_variables(self) -> dict[str, xr.Variable]:
         members, variables = self.files.acquire().members, {}
         datasets = {name: each for name, each in members.items() if isinstance(each, h5py.Dataset)}
-        scales = {name: dataset.attrs for name, dataset in datasets.items() if dataset.is_scale}
+        scales = {
+            name: dataset.attrs for name, dataset in datasets.items() if "CLASS" in dataset.attrs
+        }
         numbered = {int(attrs["_Netcdf4Dimid"]): name for name, attrs in scales.items()}
         for name, dataset in datasets.items():
-            if name in scales and scales[name]["NAME"].startswith(_NO_VARIABLE):
+            if name in scales and scales[name]["NAME"].startswith(NO_VARIABLE):
                 continue
             if "_Netcdf4Coordinates" in dataset.attrs:
                 dims = [numbered[int(k)] for k in dataset.attrs["_Netcdf4Coordinates"]]
             else:
-                dims = [name] if name in scales else [dim[0].name[1:] for dim in dataset.dims]
+                listed = dataset.attrs.get("DIMENSION_LIST", ())
+                dims = [name] if name in scales else [dataset.file[to[0]].name[1:] for to in listed]
             encoding: dict[str, Any] = {"dtype": str} if dataset.dtype.hasobject else {}
             if dataset.chunks:
                 encoding |= {"chunksizes": dataset.chunks, "original_shape": dataset.shape}

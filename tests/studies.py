@@ -7,7 +7,12 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import xarray as xr
+
+from simulate.store import checkpoints
+from simulate.study.read import read_study
+from simulate.sweep.compute import compute
 
 STORED = Path(__file__).parent / "stored"
 
@@ -50,6 +55,14 @@ def wait_for_checkpoints(process, count, output="results.nc"):
         time.sleep(0.01)
 
 
+def leave_checkpoints(tables, *blocks, output="results.nc"):
+    """Leave what a run leaves if it is killed after these blocks of cells."""
+    study = read_study(tables)
+    checkpoints.announce(Path(output), study)
+    for cells in blocks:
+        checkpoints.save(Path(output), *compute(study, np.asarray(cells)))
+
+
 def computed(stderr):
     """Return how many cells a run says that it computed."""
     return sum(int(n.replace(",", "")) for n in re.findall(r"Computing ([\d,]+) cell", stderr))
@@ -58,4 +71,6 @@ def computed(stderr):
 def assert_same(first, second):
     """Assert that two results, or their files, hold the same labels and bits."""
     results = [r if isinstance(r, xr.Dataset) else xr.load_dataset(r) for r in (first, second)]
+    if results[0].attrs.get("data") != results[1].attrs.get("data"):
+        results = [r.drop_vars("digest") for r in results]  # which also covers the data's source
     xr.testing.assert_equal(*results)

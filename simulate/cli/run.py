@@ -7,6 +7,7 @@ import logging
 import re
 from typing import TYPE_CHECKING
 
+from analysis import output
 from simulate.errors import InputError
 from simulate.study import builtin
 
@@ -41,8 +42,9 @@ def register(commands: argparse._SubParsersAction) -> None:
     add("--overwrite", action="store_true", help="allow stored cells to be lost")
     run.set_defaults(handler=_run, resumable=True)
 
-    init = commands.add_parser("init", help="print a built-in study as a file to edit")
+    init = commands.add_parser("init", help="write a built-in study as a file to edit")
     init.add_argument("name", nargs="?", default="demo", help=f"one of {names} (default: demo)")
+    init.add_argument("-o", "--output", metavar="FILE", help="write it to this new file")
     init.set_defaults(handler=_init)
 
 
@@ -62,7 +64,15 @@ def _shard(text: str) -> tuple[int, int]:
 
 
 def _init(args: argparse.Namespace) -> int:
-    print(builtin.text(args.name), end="")
+    text = builtin.text(args.name)
+    if args.output is None:
+        print(text, end="")
+        return 0
+    target = output.destination(args.output, kind="study")
+    if target.exists():
+        raise output.OutputError(args.output, "it exists. Choose another name, or delete it")
+    output.write(target, text.encode())
+    log.info(f"Wrote {args.output}")
     return 0
 
 
@@ -74,7 +84,7 @@ def _run(args: argparse.Namespace) -> int:
 
     import analysis
     from simulate.store.publish import resolved
-    from simulate.store.snapshots import describe_failures
+    from simulate.store.snapshots import tally
     from simulate.sweep.driver import Job, sweep
 
     job = Job(study, resolved(args.output), args.overwrite, args.shard)
@@ -87,7 +97,9 @@ def _run(args: argparse.Namespace) -> int:
         print(analysis.table(job.output))
         print(f"\nSaved in {job.output}")
     if outcome.failed:
-        log.error(f"{describe_failures(job.output)}\nRun the same command again to retry.")
+        log.error(
+            f"{tally(job.output, study).describe_failures()}\nRun the same command again to retry."
+        )
     return 1 if outcome.failed else 0
 
 
@@ -105,9 +117,9 @@ def _launcher(job: "Job", args: argparse.Namespace) -> "Launcher":
     from simulate.sweep import clusters, plan
 
     if args.slurm:
-        from simulate.sweep import slurm
+        from simulate.sweep.slurm import launch
 
-        return functools.partial(slurm.workers, job.output, args.jobs)
+        return functools.partial(launch.workers, job.output, args.jobs)
     if args.scheduler:
         return functools.partial(clusters.at_address, args.scheduler)
     cores = args.workers or clusters.usable_cores()
@@ -117,7 +129,7 @@ def _launcher(job: "Job", args: argparse.Namespace) -> "Launcher":
 
 def _dry_run(job: "Job", args: argparse.Namespace) -> int:
     from simulate.store.layout import file_size
-    from simulate.sweep import clusters, plan
+    from simulate.sweep import clusters, cost, plan
     from simulate.sweep.driver import missing_cells
     from simulate.sweep.progress import duration
 
@@ -133,8 +145,10 @@ def _dry_run(job: "Job", args: argparse.Namespace) -> int:
     print(f"To compute: {wanted.sum():,}, in {len(blocks):,} block{'s' * (len(blocks) != 1)}")
     print(f"Time:       {time}")
     print(f"File size:  about {file_size(study) / 1e6:,.1f} MB, in {job.output}")
+    if blocks and (advice := cost.advice(study)):
+        print(advice)
     if args.slurm:
-        from simulate.sweep import slurm
+        from simulate.sweep.slurm import launch
 
-        print(f"\n{slurm.preview(job.output, args.jobs)}")
+        print(f"\n{launch.preview(job.output, args.jobs)}")
     return 0

@@ -2,8 +2,13 @@
 
 import argparse
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from simulate.errors import InputError
+
+if TYPE_CHECKING:
+    from simulate.store.snapshots import Tally
+    from simulate.study.study import Study
 
 
 def register(commands: argparse._SubParsersAction) -> None:
@@ -17,30 +22,36 @@ def register(commands: argparse._SubParsersAction) -> None:
 
 
 def _status(args: argparse.Namespace) -> int:
-    from simulate.store.layout import FAILED, OK, PENDING
+    from simulate.store import checkpoints, snapshots
     from simulate.store.publish import resolved
-    from simulate.store.snapshots import describe_failures
-    from simulate.store.stock import latest_study, take_stock
 
     output = resolved(args.file)
-    with take_stock(output, latest_study(output)) as stock:
-        done, pending, failed = map(stock.count, (OK, PENDING, FAILED))
-    print(f"{output}: {done:,} done, {pending:,} pending, {failed:,} failed")
-    if failed:
-        print(describe_failures(output))
-    if not pending and stock.checkpoints:
+    started = snapshots.started_study(output)
+    study = started or snapshots.file_study(output)
+    own = snapshots.file_study(output) if started and snapshots.is_finished(output) else study
+    _show(output, tally := snapshots.tally(output, own))
+    if own != study:
+        _show(checkpoints.folder_of(output), snapshots.tally(output, study))
+        print(snapshots.leftovers_note(output))
+    elif not tally.pending and tally.unwritten:
         print("The file is being written. If no run is going, run the study again to finish it.")
     if args.snapshot:
-        _snapshot(output, resolved(args.snapshot))
+        _snapshot(output, study, resolved(args.snapshot))
     return 0
 
 
-def _snapshot(output: Path, path: Path) -> None:
+def _show(place: Path, tally: "Tally") -> None:
+    print(f"{place}: {tally}")
+    if tally.failures:
+        print(tally.describe_failures())
+
+
+def _snapshot(output: Path, study: "Study", path: Path) -> None:
     from simulate.store.publish import check_output
     from simulate.store.snapshots import write_snapshot
 
-    check_output(path)
+    check_output(path, study)
     if path.exists() or path.resolve() == output.resolve():
         raise InputError(f"--snapshot needs a new file, and {path} is taken.")
-    write_snapshot(output, path)
+    write_snapshot(output, study, path)
     print(f"Saved a snapshot in {path}")

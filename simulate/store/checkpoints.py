@@ -6,6 +6,7 @@ which is written once beside it. No two writers share a name, so nothing needs a
 
 import functools
 import json
+import os
 import secrets
 import time
 from collections.abc import Callable, Iterator
@@ -15,7 +16,9 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
+from analysis.output import replacing
 from simulate.store.layout import Damaged, Index, Piece, Values
+from simulate.store.sharing import again_if_replaced, if_still_there
 from simulate.study.study import Study, digest_of
 
 
@@ -26,9 +29,14 @@ def folder_of(output: Path) -> Path:
 
 def new_name(output: Path, suffix: str) -> Path:
     """Return an unused name in the folder. Names sort by the time that they were given."""
+    return folder_of(output) / f"{time.time_ns()}-{secrets.token_hex(6)}{suffix}"
+
+
+def new_draft(output: Path) -> Path:
+    """Return a name for a draft, and make sure of the folder."""
     with suppress(FileExistsError):
         folder_of(output).mkdir()
-    return folder_of(output) / f"{time.time_ns()}-{secrets.token_hex(6)}{suffix}"
+    return new_name(output, ".draft")
 
 
 def save(output: Path, index: Index, values: Values) -> Path:
@@ -37,26 +45,17 @@ def save(output: Path, index: Index, values: Values) -> Path:
     header = {"study": study.digest, "reasons": index.reasons, "segments": index.segments}
     arrays: dict[str, Any] = {"cells": index.cells, "failure": index.failure, **values}
     described, path = folder_of(output) / f"{study.digest}.json", new_name(output, ".npz")
-    if not len(index.cells) or not described.exists():
+    if not len(index.cells) or not os.access(described, os.F_OK):
         _write(output, described, lambda file: file.write(study.to_json().encode()))
     _write(output, path, lambda file: np.savez(file, header=json.dumps(header).encode(), **arrays))
     return path
 
 
+@again_if_replaced(FileNotFoundError)  # another run has just finished, and cleared the folder
 def _write(output: Path, path: Path, fill: Callable[[BinaryIO], object]) -> None:
-    """Write a file whole or not at all."""
-    for attempts_left in reversed(range(5)):
-        draft = new_name(output, ".draft")
-        try:
-            with draft.open("wb") as file:
-                fill(file)
-            draft.replace(path)
-            return
-        except FileNotFoundError:  # another run has just finished, and cleared the folder
-            if not attempts_left:
-                raise
-        finally:
-            draft.unlink(missing_ok=True)
+    draft = new_draft(output)
+    with replacing(path, draft, durable=False), draft.open("wb") as file:
+        fill(file)
 
 
 def announce(output: Path, study: Study) -> Path:
@@ -76,7 +75,7 @@ def pieces(output: Path, known: Study | None = None) -> list[Piece]:
 
 def leftovers(output: Path, suffix: str) -> list[Path]:
     """Return the folder's files of one kind, oldest first."""
-    with suppress(FileNotFoundError, NotADirectoryError):
+    with if_still_there(), suppress(NotADirectoryError):
         return sorted(path for path in folder_of(output).iterdir() if path.suffix == suffix)
     return []
 
@@ -84,7 +83,9 @@ def leftovers(output: Path, suffix: str) -> list[Path]:
 def clear(output: Path, names: list[str]) -> None:
     """Delete these checkpoints and all drafts, and the folder too if no checkpoint is left."""
     for path in [*map(Path, names), *leftovers(output, ".draft")]:
-        path.unlink(missing_ok=True)
+        # On Windows, a file that another run has open stays, and that run clears it.
+        with if_still_there(), suppress(PermissionError):
+            path.unlink()
     with suppress(OSError):
         for path in [] if leftovers(output, ".npz") else leftovers(output, ".json"):
             path.unlink()

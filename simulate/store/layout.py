@@ -1,4 +1,4 @@
-"""The variables of a result, and the pieces in which their values travel."""
+"""The size of a result, and the pieces in which its values travel."""
 
 import math
 from collections.abc import Callable
@@ -6,61 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from simulate.study.parameters import PARAMETERS
 from simulate.study.study import Study
+from simulate.study.variables import axes_of, variables
 
+FORMAT_VERSION = 2
 PENDING, OK, FAILED = 0, 1, 2
-
-
-@dataclass(frozen=True)
-class Variable:
-    """A metric. A `shared` one has one value for a whole group of cells."""
-
-    long_name: str
-    shared: bool = False
-    along: str | None = None  # its own dimension, after the axes
-    synthetic: bool = True
-    own: bool = True
-
-    @property
-    def fill(self) -> np.generic:
-        """Return the value that stands for none, which also has the variable's type."""
-        return np.int32(-1) if self.along == "segment" else np.float64(np.nan)
-
-
-_VARIABLES = {
-    "master_loss": Variable("loss of the master"),
-    "partition_loss": Variable("loss of the best partition", shared=True),
-    "regret": Variable("regret against the best partition"),
-    "excess_loss": Variable("loss in excess of the true generators'", own=False),
-    "published_regret": Variable("regret as the 2024 study computed it", own=False),
-    "regret_bound": Variable("guaranteed bound on the regret", own=False),
-    "last_value_loss": Variable("loss of the last value", shared=True, synthetic=False),
-    "rolling_loss": Variable("loss of one rolling regression", shared=True, synthetic=False),
-    "expanding_loss": Variable("loss of a regression on all the past", True, synthetic=False),
-    "master_curve": Variable("cumulative loss of the master", along="point"),
-    "partition_curve": Variable("cumulative loss of the best partition", True, "point"),
-    "segment_start": Variable("scored steps before each segment", True, "segment"),
-}
-#: The parameters that move a synthetic series' switches.
-_SEGMENT_AXES = ("seed", "length", "generators", "min_segment", "max_segment")
-
-
-def variables(study: Study) -> dict[str, Variable]:
-    """Return the variables of a study's result."""
-    return {
-        name: variable
-        for name, variable in _VARIABLES.items()
-        if (variable.own if study.data else variable.synthetic)
-        and (variable.along != "point" or study.curve_points)
-    }
-
-
-def axes_of(variable: Variable, study: Study) -> list[str]:
-    """Return the axes that a variable depends on."""
-    if variable.along == "segment" and not study.data:
-        return [name for name in study.grid if name in _SEGMENT_AXES]
-    return [n for n in study.grid if not (variable.shared and PARAMETERS[n].stage == "master")]
 
 
 def file_size(study: Study) -> int:
@@ -70,7 +20,7 @@ def file_size(study: Study) -> int:
         for variable in variables(study).values()
         if variable.along != "segment"
     )
-    return 8 * sum(sizes) + study.cells + 80_000
+    return 8 * sum(sizes) + (1 + 8) * study.cells + 80_000  # with the status and the digest
 
 
 def piece_size(study: Study) -> int:
@@ -109,3 +59,11 @@ class Piece:
 
 class Damaged(Exception):
     """A piece cannot be read. The argument is its name."""
+
+
+class Altered(Damaged):
+    """A piece can be read, but is not as it was written."""
+
+    def __init__(self, name: str, message: str) -> None:
+        super().__init__(name)
+        self.message = message

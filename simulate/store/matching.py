@@ -1,9 +1,22 @@
 """Finding the cells of one study in another."""
 
+from dataclasses import fields
+from typing import NamedTuple
+
 import numpy as np
 
-from simulate.study.parameters import PARAMETERS
+from simulate.study.parameters import PARAMETERS, Label, as_meant
 from simulate.study.study import Study
+
+#: What stands for a stored value that the study lacks, and for one whose plugin or data changed.
+ABSENT, OUTDATED = -1, -2
+
+
+class _Comparison(NamedTuple):
+    stored: Study
+    clash: str | None
+    #: For each parameter, the study's position of each stored value.
+    moves: dict[str, np.ndarray]
 
 
 class Matcher:
@@ -11,28 +24,28 @@ class Matcher:
 
     def __init__(self, study: Study) -> None:
         self.study = study
-        self._stored: Study | None = None
-        self._moves: dict[str, np.ndarray] = {}
+        self._compared: dict[int, _Comparison] = {}
 
     def renumber(self, stored: Study, cells: np.ndarray) -> np.ndarray:
-        """Return the study's numbers for cells of `stored`, or −1 where it lacks them."""
+        """Return the study's numbers for cells of `stored`, or else ABSENT or OUTDATED."""
         if stored == self.study:
             return cells
-        numbers, found = np.zeros_like(cells), np.full(len(cells), not self._clash(stored))
-        for name, moves in self._moves_from(stored).items():
-            positions = moves[stored.positions(name, cells)]
+        numbers, outdated = np.zeros_like(cells), np.zeros(len(cells), bool)
+        absent = np.full(len(cells), bool(self.clash(stored)))
+        for name, positions in self._positions(stored, cells).items():
             numbers += positions * self.study.strides.get(name, 0)
-            found &= positions >= 0
-        return np.where(found, numbers, -1)
+            absent |= positions == ABSENT
+            outdated |= positions == OUTDATED
+        return np.where(absent, ABSENT, np.where(outdated, OUTDATED, numbers))
 
     def difference(self, stored: Study, lost: np.ndarray) -> str:
         """Say why the study lacks these cells of `stored`."""
-        if clash := self._clash(stored):
+        if clash := self.clash(stored):
             return clash
         differences = []
-        for name, moves in self._moves_from(stored).items():
-            used = np.unique(stored.positions(name, lost))
-            gone = [repr(stored.values(name)[k]) for k in used[moves[used] < 0][:5]]
+        for name, positions in self._positions(stored, lost).items():
+            used = np.unique(stored.positions(name, lost[positions == ABSENT]))
+            gone = [repr(stored.values(name)[k]) for k in used[:5]]
             if gone and len(stored.values(name)) == len(self.study.values(name)) == 1:
                 now = self.study.values(name)[0]
                 differences.append(f"{name} is {gone[0]} there and {now!r} in this study")
@@ -40,26 +53,71 @@ class Matcher:
                 differences.append(f"this study lacks {name} = {', '.join(gone)}")
         return "; ".join(differences).replace("None", "not set")
 
-    def _clash(self, stored: Study) -> str | None:
+    def clash(self, stored: Study) -> str | None:
         """Name a difference that leaves the two studies no cell in common."""
-        old, new = stored.data, self.study.data
-        if bool(old) != bool(new):
-            return "only one of the two has [data]"
-        pairs = [(key, stored, self.study) for key in ("method_version", "curve_points")]
-        for key, there, here in pairs + [
-            (key, old, new) for key in ("target", "features", "time", "sha256") if old
-        ]:
-            if getattr(there, key) != getattr(here, key):
-                name = "the data's sha256" if key == "sha256" else key
-                return f"{name} is {getattr(there, key)!r} there and {getattr(here, key)!r} here"
-        unknown = (stored.grid.keys() | stored.fixed.keys()) - PARAMETERS.keys()
-        return f"it sets {min(unknown)}, which this version does not know" if unknown else None
+        return self._compare(stored).clash
 
-    def _moves_from(self, stored: Study) -> dict[str, np.ndarray]:
-        """Return, for each parameter, the study's position of each stored value, or −1."""
-        if stored is not self._stored:
-            self._stored, self._moves = stored, {}
-            for name in PARAMETERS:
-                position = {value: k for k, value in enumerate(self.study.values(name))}
-                self._moves[name] = np.array([position.get(v, -1) for v in stored.values(name)])
-        return self._moves
+    def moves(self, stored: Study, name: str) -> np.ndarray:
+        """Return the study's position of each stored value of a parameter."""
+        return self._compare(stored).moves[name]
+
+    def _positions(self, stored: Study, cells: np.ndarray) -> dict[str, np.ndarray]:
+        """Return where cells lie on each parameter that can move or lose them."""
+        found = {}
+        for name, moves in self._compare(stored).moves.items():
+            if len(moves) > 1 or moves[0] != 0:
+                found[name] = moves[stored.positions(name, cells)]
+                if len(moves) == len(self.study.values(name)) == 1:
+                    found[name][self._has_no_effect(name, stored, cells)] = 0
+        return found
+
+    def _has_no_effect(self, name: str, stored: Study, cells: np.ndarray) -> np.ndarray:
+        """Say for which cells a parameter changes none of the stored numbers."""
+        idle = np.zeros(len(cells), bool)
+        for other in self.study.ignored:
+            # An algorithm may ignore the experts, but its regret is still measured against them.
+            if PARAMETERS[other].stage != "master" or PARAMETERS[name].stage == "master":
+                ignores = [name in self.study.ignored_by(other, v) for v in stored.values(other)]
+                idle |= np.array(ignores)[stored.positions(other, cells)]
+        return idle
+
+    def _compare(self, stored: Study) -> _Comparison:
+        if id(stored) not in self._compared:
+            moves = {name: _moves(stored, self.study, name) for name in PARAMETERS}
+            self._compared[id(stored)] = _Comparison(stored, _clash(stored, self.study), moves)
+        return self._compared[id(stored)]
+
+
+def meant(label: Label) -> Label:
+    """Return a label as a study reads it. Format 1 kept the round-off of `np.arange`."""
+    return as_meant(label) if isinstance(label, float) else label
+
+
+def _moves(stored: Study, study: Study, name: str) -> np.ndarray:
+    old, new = stored.values(name), study.values(name)
+    if old == new:
+        moves = np.arange(len(old))
+    else:
+        position = {meant(value): k for k, value in enumerate(new)}
+        moves = np.array([position.get(meant(value), ABSENT) for value in old])
+    if isinstance(old[0], str):
+        changed = [stored.version_of(name, v) != study.version_of(name, v) for v in old]
+        moves[np.array(changed) & (moves != ABSENT)] = OUTDATED
+    return moves
+
+
+def _clash(stored: Study, study: Study) -> str | None:
+    old, new = stored.data, study.data
+    if bool(old) != bool(new):
+        return "only one of the two has [data]"
+    pairs: list[tuple[str, object, object]] = [
+        (key, stored, study) for key in ("method_version", "curve_points")
+    ]
+    if old:
+        pairs += [(key.name, old, new) for key in fields(old) if key.compare and key.name != "rows"]
+    for key, there, here in pairs:
+        if getattr(there, key) != getattr(here, key):
+            name = "the data's sha256" if key == "sha256" else key
+            return f"{name} is {getattr(there, key)!r} there and {getattr(here, key)!r} here"
+    unknown = (stored.grid.keys() | stored.fixed.keys()) - PARAMETERS.keys()
+    return f"it sets {min(unknown)}, which this version does not know" if unknown else None

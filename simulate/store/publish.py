@@ -9,16 +9,16 @@ that overlap, one either loses its draft or sees the other's file, and starts ag
 import os
 import random
 import shutil
-import stat
 import time
 from collections.abc import Collection
-from contextlib import suppress
 from pathlib import Path
 
+from analysis.output import OutputError, destination, replacing
 from simulate.errors import InputError, RunError
 from simulate.store import checkpoints
-from simulate.store.layout import PENDING, Damaged, file_size
-from simulate.store.stock import Stock, take_stock
+from simulate.store.layout import PENDING, file_size
+from simulate.store.sharing import again_if_replaced, if_still_there, is_stale
+from simulate.store.stored_cells import StoredCells, stored_cells
 from simulate.store.write_result import write
 from simulate.study.study import Study
 
@@ -30,92 +30,93 @@ def resolved(output: str | os.PathLike[str]) -> Path:
     return path if path.name and real == Path(os.path.realpath(path.parent), path.name) else real
 
 
-def check_output(output: Path) -> None:
-    """Refuse an output that could not be written."""
+def check_output(output: Path, study: Study | None = None) -> None:
+    """Refuse a result's name if the file or its checkpoints could not be written."""
     folder = checkpoints.folder_of(output)
     try:
-        with suppress(FileNotFoundError, NotADirectoryError):
-            folder.stat()  # which raises for a name that is too long, or a closed folder
-        if output.exists() and not output.is_file():
-            cause = "it is a folder" if output.is_dir() else "it is not a regular file"
-        elif not output.parent.is_dir():
-            cause = f"the folder {output.parent} does not exist"
-        elif not os.access(output.parent, os.W_OK):
-            cause = f"the folder {output.parent} is read-only"
-        elif output.exists() and not os.access(output, os.W_OK):
-            cause = "it is read-only"
-        elif folder.exists() and not (folder.is_dir() and os.access(folder, os.W_OK)):
-            cause = f"{folder}, where its checkpoints go, is not a writable folder"
-        else:
-            return
+        destination(output, study.data.path if study and study.data else None, kind="result")
+        with if_still_there():
+            if not (folder.stat() and folder.is_dir() and os.access(folder, os.W_OK)):
+                raise OutputError(
+                    output, f"{folder}, for its checkpoints, is not a writable folder"
+                )
+        # A name that is not text could be neither printed nor opened with xarray.
+        os.path.realpath(output).encode()
+        return
+    except OutputError as error:
+        cause = error.cause
     except OSError as error:
         cause = str(error.strerror).lower()
-    raise InputError(f"cannot write the output {output}: {cause}.")
+    except UnicodeEncodeError:
+        cause = "its path is not valid UTF-8"
+    shown = str(output).encode(errors="replace").decode()
+    raise InputError(f"cannot write the output {shown}: {cause}. Choose another output.")
 
 
-def check_space(output: Path, study: Study) -> None:
-    """Refuse a study whose file alone would not fit on the disk."""
-    needed, free = file_size(study), shutil.disk_usage(output.parent).free
-    if needed > free:
+def check_space(output: Path, study: Study, missing: int) -> None:
+    """Refuse a study if the disk cannot hold its file beside the checkpoints of `missing` cells."""
+    size, free = file_size(study), shutil.disk_usage(output.parent).free
+    if (needed := size * (1 + missing / study.cells)) > free:
         raise InputError(
-            f"the output {output} needs about {needed / 1e6:,.1f} MB, and as much again for its "
-            f"checkpoints, but only {free / 1e6:,.1f} MB is free. A lower curve_points needs less."
+            f"the output {output} needs about {needed / 1e6:,.1f} MB, for a file of "
+            f"{size / 1e6:,.1f} MB and its checkpoints, but only {free / 1e6:,.1f} MB is free. "
+            "A lower curve_points needs less."
         )
 
 
-def publish(output: Path, study: Study, overwrite: bool, damaged: Collection[str]) -> Stock:
-    """Write the file and clear the checkpoints, unless cells are pending. Return the stock."""
+class _Overtaken(Exception):
+    """Another run has replaced the output, or is about to."""
+
+
+# Windows does not replace a file that is open, and other runs look at it now and then.
+@again_if_replaced(PermissionError)
+def publish(output: Path, study: Study, overwrite: bool, damaged: Collection[str]) -> StoredCells:
+    """Write the file and clear the checkpoints, unless cells are pending."""
     while True:
         before = _identity(output)
-        with take_stock(output, study, damaged) as stock:
-            if stock.count(PENDING):
+        with stored_cells(output, study, damaged) as stored:
+            if stored.count(PENDING):
                 if _identity(output) == before:
-                    return stock
+                    return stored
                 continue
-            protected = stock.file_conflict and not overwrite
-            if protected and not stock.file_has_all:
+            protected = stored.file_conflict and not overwrite
+            if protected and not stored.file_has_all:
                 raise RunError(
-                    f"another run has written the output. {stock.file_conflict} This run's cells "
+                    f"another run has written the output. {stored.file_conflict} This run's cells "
                     "are kept as checkpoints: run a study that covers both, or pass --overwrite."
                 )
-            stays = protected or stock.file_is_whole
-            if stays and (unreadable := stock.unreadable()):
-                raise Damaged(min(unreadable))
-            if stays or _replace(output, stock, before):
-                spent = [n for n in stock.checkpoints if overwrite or n not in stock.conflicts]
+            stays = protected or stored.file_is_whole
+            for error in stored.unreadable().values() if stays else ():
+                raise error
+            if stays or _replace(output, stored, before):
+                spent = [n for n in stored.checkpoints if overwrite or n not in stored.conflicts]
                 checkpoints.clear(output, spent)
-                return stock
+                return stored
         time.sleep(random.random())
 
 
-def _replace(output: Path, stock: Stock, before: tuple[int, ...] | None) -> bool:
+def _replace(output: Path, stored: StoredCells, before: tuple[int, ...] | None) -> bool:
     """Write the file, and return whether it took the output's place."""
-    draft = checkpoints.new_name(output, ".draft")
     try:
-        write(draft, stock)
-        with draft.open("rb+") as file:
-            os.fsync(file.fileno())
-        for other in checkpoints.leftovers(output, ".draft"):
-            if other != draft:
-                other.unlink(missing_ok=True)
-        if _identity(output) != before:
-            return False
-        if before:
-            draft.chmod(stat.S_IMODE(output.stat().st_mode))
-        draft.replace(output)
+        with replacing(output, checkpoints.new_draft(output)) as draft:
+            write(draft, stored)
+            stored.close()
+            for other in checkpoints.leftovers(output, ".draft"):
+                if other != draft:
+                    with if_still_there():
+                        other.unlink()
+            if _identity(output) != before:
+                raise _Overtaken
         return True
-    except (OSError, RuntimeError) as error:
-        if isinstance(error, FileNotFoundError) or _identity(output) != before:
+    except (OSError, _Overtaken) as error:
+        gone = isinstance(error, FileNotFoundError | _Overtaken) or is_stale(error)
+        if gone or _identity(output) != before:
             return False
-        # netCDF reports a full disk only as an "HDF error".
-        is_full = shutil.disk_usage(output.parent).free < file_size(stock.study)
-        raise OSError("No space left on device" if is_full else str(error)) from error
-    finally:
-        draft.unlink(missing_ok=True)
+        raise
 
 
 def _identity(output: Path) -> tuple[int, ...] | None:
-    with suppress(FileNotFoundError):
+    with if_still_there():
         status = output.stat()
         return status.st_ino, status.st_mtime_ns, status.st_size
     return None

@@ -1,75 +1,176 @@
-"""Reading a result file back, as the study that it holds and as pieces."""
+"""Reading a result back, as the study that it holds and as pieces. A user may have edited it."""
 
 import functools
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
-import netCDF4
 import numpy as np
+import xarray as xr
 
+from analysis import digest, integrity, netcdf
 from simulate.errors import InputError
-from simulate.store.layout import FAILED, PENDING, Damaged, Index, Piece, Values, axes_of, variables
-from simulate.store.slabs import Slab, slabs
+from simulate.store.layout import FAILED, FORMAT_VERSION, OK, Altered, Damaged, Index, Piece, Values
+from simulate.store.matching import meant
+from simulate.store.sharing import is_stale
+from simulate.store.slabs import Slab, Slabs
+from simulate.study.parameters import PARAMETERS
 from simulate.study.study import Study
+from simulate.study.variables import axes_of, variables
 
-FORMAT_VERSION = 1
+
+def open_result(path: Path) -> xr.Dataset:
+    """Open a result file lazily, or refuse what is not one."""
+    try:
+        results = netcdf.open_dataset(path)
+    except (OSError, ValueError) as error:
+        if is_stale(error):
+            raise
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(f"{path} is not a readable result of gmpp ({cause}).") from None
+    try:
+        _check_format(results, str(path))
+    except InputError:
+        results.close()
+        raise
+    return results
 
 
-def stored_study(attributes: Mapping[str, Any], arrays: Mapping[Any, Any], axes: Any) -> Study:
-    """Rebuild the study of a result, from netCDF4's or xarray's view of it."""
+@contextmanager
+def refusing_damage(path: Path) -> Iterator[None]:
+    """Turn a checksum that fails, while a result is read, into a message."""
+    try:
+        yield
+    except OSError as error:
+        if is_stale(error):
+            raise
+        raise InputError(f"{path} is damaged. Run its study again to mend it.") from None
 
-    def listed(name: str) -> list[Any]:
-        return np.atleast_1d(arrays[name][...]).tolist()
 
-    fixed = json.loads(attributes["fixed"])
+def checked_study(results: xr.Dataset) -> Study:
+    """Return the study of a result that the user may have edited, or say why it has none."""
+    _check_format(results, "this Dataset")
+    with _refusing_edits("this Dataset"):
+        return _study_of(integrity.verified(results))
+
+
+def stored_study(attributes: dict, arrays: dict, axes: object) -> Study:
+    return checked_study(xr.Dataset(arrays, attrs=attributes).set_coords(axes))
+
+
+def _check_format(results: xr.Dataset, name: str) -> None:
+    version = results.attrs.get("format_version")
+    if isinstance(version, int | np.integer) and version > FORMAT_VERSION:
+        raise InputError(f"{name} has format {version}, from a newer gmpp. Upgrade to use it.")
+    if not isinstance(version, int | np.integer) or not {"study", "fixed"} <= results.attrs.keys():
+        raise InputError(f"{name} is not a result of gmpp: it lacks the study's attributes.")
+    if "status" not in results or not results.status.size:
+        raise InputError(f"{name} is not a result of gmpp: it has no cells with a status.")
+
+
+@contextmanager
+def _refusing_edits(name: str) -> Iterator[None]:
+    try:
+        yield
+    except integrity.Edited as error:
+        raise InputError(_edited(name, error)) from None
+
+
+def _edited(name: object, error: integrity.Edited) -> str:
+    return f"{name} has been edited: {error.cause}."
+
+
+def _study_of(results: xr.Dataset) -> Study:
+    """Return the study that a `labelled` result states."""
+    attrs, arrays = results.attrs, results.variables
+    fixed = json.loads(attrs["fixed"])
+    written = (
+        digest.Contents.of(attrs).axes if "digest" in results else integrity.written_grid(results)
+    )
+    axes = [name for name in (*written, *fixed) if name in arrays]
+    for dim in results.status.dims:
+        if dim not in axes:
+            raise integrity.Edited(f"its dimension {dim} is not a parameter of its study")
+    grid = {}
+    for name in axes:
+        if arrays[name].dims not in ((), (name,)):
+            raise integrity.Edited(f"its cells no longer form a grid along {name}")
+        labels = np.atleast_1d(arrays[name].values)
+        if labels.dtype.kind in "iuf" and name in PARAMETERS:
+            labels = labels.astype(type(PARAMETERS[name].default))
+        grid[name] = labels.tolist() if labels.dtype.kind != "f" else [*map(meant, labels.tolist())]
+    typed = {
+        name: np.atleast_1d(arrays[f"{name}_typed"].values).tolist()
+        for name in axes
+        if f"{name}_typed" in arrays and arrays[f"{name}_typed"].dims == arrays[name].dims
+    }
     return Study.stored(
-        grid={name: listed(name) for name in axes},
-        typed={name: listed(f"{name}_typed") for name in axes if f"{name}_typed" in arrays},
-        fixed=fixed,
-        curve_points=np.atleast_1d(arrays["step"][...]).shape[-1] if "step" in arrays else 0,
-        data=json.loads(attributes.get("data", "null")),
-        method_version=int(attributes["method_version"]),
+        grid,
+        typed,
+        {name: meant(value) for name, value in fixed.items()},
+        results.sizes.get("point", 0),
+        json.loads(attrs.get("data", "null")),
+        int(attrs["method_version"]),
+        plugins=json.loads(attrs.get("plugins", "null")),
+        ignored=json.loads(attrs.get("ignored", "null")),
     )
 
 
 class StoredResult:
-    """An open result file. It stays readable if another run replaces it."""
+    """An open result file. On a local disk it stays readable if another run replaces it."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.path, opened = path, open_result(path)
+        self.close = opened.close
         try:
-            self.file = netCDF4.Dataset(path)
-        except OSError as error:
-            raise InputError(
-                f"{path} is not a readable result of gmpp ({error.strerror})."
-            ) from None
-        try:
-            self.study = self._read_study()
+            with _refusing_edits(str(path)):
+                self.results = integrity.labelled(opened)
+                self.study = _study_of(self.results)
+                if "digest" not in opened:
+                    self._check_unsliced(opened)
         except BaseException:
-            self.file.close()
+            self.close()
             raise
+        self._checked: set[int] = set()
 
-    def _read_study(self) -> Study:
-        self.file.set_auto_mask(False)
-        try:
-            attributes = self.file.__dict__
-            if (version := int(attributes["format_version"])) <= FORMAT_VERSION:
-                return stored_study(attributes, self.file.variables, self.file["status"].dimensions)
-        except (KeyError, IndexError, ValueError, RuntimeError):
-            raise InputError(f"{self.path} is not a result of gmpp.") from None
-        raise InputError(f"{self.path} has format {version}, from a newer gmpp. Upgrade to use it.")
+    def _check_unsliced(self, opened: xr.Dataset) -> None:
+        """With no digest, a slice cannot be told from cells that were given each other's labels."""
+        if opened.attrs["format_version"] > 1:
+            raise integrity.Edited("it has lost its variable `digest`, which vouches for its cells")
+        for name, labels in integrity.written_grid(opened).items():
+            if name not in opened.dims or not np.array_equal(opened[name], labels):
+                raise integrity.Edited(
+                    f"its {name} is not that of its study, and a file of format 1 has no digest "
+                    "to show what its cells are"
+                )
 
     @property
     def has_every_variable(self) -> bool:
-        """Say whether the file holds all that this version computes, in this version's layout."""
-        return all(
-            name in self.file.variables
-            and list(self.file[name].dimensions)[: -1 if variable.along else None]
-            == axes_of(variable, self.study)
-            for name, variable in variables(self.study).items()
+        """Say whether the file holds all that its digest covers, and that this version needs."""
+        needed = {name for name, variable in variables(self.study).items() if not variable.optional}
+        if "digest" in self.results:
+            contents = digest.Contents.of(self.results.attrs)
+            needed |= {*contents.metrics, *contents.curves}
+        return needed <= self.results.variables.keys()
+
+    def is_result_of(self, study: Study) -> bool:
+        """Say whether the file is laid out and labelled as a run of this study would do it."""
+        written, arrays = integrity.written_grid(self.results), self.results.variables
+        return (
+            self.study == study
+            and all(
+                np.array_equal(arrays[name], labels)
+                and np.array_equal(written.get(name, ()), labels)
+                for name, labels in study.grid.items()
+            )
+            and list(arrays["status"].dims) == list(study.grid)
+            and all(
+                list(arrays[name].dims)[: -1 if variable.along else None]
+                == axes_of(variable, study)
+                for name, variable in variables(study).items()
+                if name in arrays
+            )
         )
 
     def pieces(self) -> list[Piece]:
@@ -77,40 +178,70 @@ class StoredResult:
         bind = functools.partial
         return [
             Piece(self._name(slab), bind(self._index, slab), bind(self._values, slab))
-            for slab in slabs(self.study)
+            for slab in Slabs(self.study)
         ]
 
     def _name(self, slab: Slab) -> str:
         return f"{self.path}, from cell {slab.start}"
 
     @contextmanager
-    def _reading(self, slab: Slab) -> Iterator[None]:
+    def _reading(self, slab: Slab) -> Iterator[xr.Dataset]:
+        dims = [axis for axis in self.study.grid if axis in self.results.dims]
         try:
-            yield
+            yield self.results.isel(dict(zip(dims, slab.box(dims), strict=True)))
+        except integrity.Edited as error:
+            raise Altered(self._name(slab), _edited(self.path, error)) from None
         except (OSError, RuntimeError) as error:  # a checksum failed
+            if is_stale(error):
+                raise
             raise Damaged(self._name(slab)) from error
 
-    def _read(self, name: str, slab: Slab, cells: np.ndarray) -> np.ndarray:
-        axes = [axis for axis in self.file[name].dimensions if axis in self.study.grid]
-        return self.file[name][slab.box(axes)][slab.places(axes, cells)]
+    def _rows(
+        self, part: xr.Dataset, name: str, slab: Slab, cells: np.ndarray, along: str | None = None
+    ) -> np.ndarray:
+        """Return a row of a variable for each cell."""
+        variable = part.variables[name]
+        axes = [axis for axis in self.study.sizes if axis in variable.dims]
+        if {*variable.dims} != {*axes, along} - {None}:
+            raise integrity.Edited(f"{name} no longer has its dimensions")
+        values = variable.load().transpose(*axes, ...).values
+        shape = values.shape[len(axes) :]
+        if axes == list(self.study.sizes) and len(cells) == slab.stop - slab.start:
+            return values.reshape(len(cells), *shape)
+        return np.broadcast_to(values[slab.places(axes, cells)], (len(cells), *shape))
 
     def _index(self, slab: Slab) -> Index:
-        with self._reading(slab):
+        with self._reading(slab) as part:
             cells = np.arange(slab.start, slab.stop)
-            status = self._read("status", slab, cells)
-            cells, failed = cells[status != PENDING], status[status != PENDING] == FAILED
-            failure, reasons = np.full(len(cells), -1), []
-            if failed.any():
-                failure = self._read("failure", slab, cells)
-                reasons = json.loads(self.file["failure"].reasons)
-            segments = len(self.file.dimensions.get("segment", ()))
-            return Index(self.study, cells, failure, reasons, segments)
+            status = self._rows(part, "status", slab, cells)
+            finished = (status == OK) | (status == FAILED)
+            cells, failed = cells[finished], status[finished] == FAILED
+            failure, reasons = (
+                np.where(failed, 0, -1),
+                ["the reason was not kept"] * bool(failed.any()),
+            )
+            if failed.any() and "reasons" in part.get("failure", part).attrs:
+                known = json.loads(part["failure"].attrs["reasons"])
+                codes = self._rows(part, "failure", slab, cells)
+                listed = failed & (codes >= 0) & (codes < len(known))
+                failure[listed], reasons = 1 + codes[listed], reasons + known
+            if slab.start not in self._checked and len(cells):
+                integrity.check_cells(part)
+                self._checked.add(slab.start)
+            return Index(self.study, cells, failure, reasons, part.sizes.get("segment", 0))
 
     def _values(self, slab: Slab) -> Values:
-        index = self._index(slab)
-        leaders = index.cells[np.diff(index.groups, prepend=-1) > 0]
-        with self._reading(slab):
-            return {
-                name: self._read(name, slab, leaders if variable.shared else index.cells)
-                for name, variable in variables(self.study).items()
-            }
+        index, values = self._index(slab), {}
+        # A group's shared values are read at its first cell that did not fail.
+        order = np.lexsort((index.failure >= 0, index.groups))
+        leaders = index.cells[order[np.diff(index.groups[order], prepend=-1) > 0]]
+        with self._reading(slab) as part:
+            for name, variable in variables(self.study).items():
+                if name in part:
+                    cells = leaders if variable.shared else index.cells
+                    rows = self._rows(part, name, slab, cells, variable.along)
+                    if variable.along == "segment":
+                        rows = np.nan_to_num(rows, nan=-1)
+                    values[name] = rows.astype(variable.fill.dtype, copy=False)
+            integrity.check_cells(part, curves=True)
+        return values

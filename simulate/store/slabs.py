@@ -1,9 +1,9 @@
 """Slabs: runs of cells that are also boxes in the grid, so that netCDF moves each in one call."""
 
-import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -18,11 +18,11 @@ class Slab:
     study: Study
     ranges: dict[str, range]
 
-    @property
+    @cached_property
     def start(self) -> int:
         return sum(span.start * self.study.strides[name] for name, span in self.ranges.items())
 
-    @property
+    @cached_property
     def stop(self) -> int:
         return self.start + math.prod(map(len, self.ranges.values()))
 
@@ -38,12 +38,28 @@ class Slab:
         return tuple(self.study.positions(name, cells) - self.ranges[name].start for name in axes)
 
 
-def slabs(study: Study) -> Iterator[Slab]:
-    """Cut the grid into slabs of nearly equal shape, in the order of the cells."""
-    cuts = []
-    for name, size in study.sizes.items():
-        count = math.ceil(size / max(1, piece_size(study) // study.strides[name]))
-        step = math.ceil(size / count)
-        cuts.append([range(at, min(at + step, size)) for at in range(0, size, step)])
-    for ranges in itertools.product(*cuts):
-        yield Slab(study, dict(zip(study.sizes, ranges, strict=True)))
+class Slabs:
+    """The grid, cut into slabs of nearly equal shape and numbered in the order of the cells."""
+
+    def __init__(self, study: Study, cells: int | None = None) -> None:
+        self.study, self._sides, self._counts = study, {}, []
+        for name, size in study.sizes.items():
+            count = math.ceil(size / max(1, (cells or piece_size(study)) // study.strides[name]))
+            self._sides[name] = math.ceil(size / count)
+            self._counts.append(math.ceil(size / self._sides[name]))
+
+    def __iter__(self) -> Iterator[Slab]:
+        return (self[number] for number in range(math.prod(self._counts)))
+
+    def __getitem__(self, number: int) -> Slab:
+        corner = map(int, np.unravel_index(number, self._counts))
+        ranges = {
+            name: range(k * side, min((k + 1) * side, self.study.sizes[name]))
+            for (name, side), k in zip(self._sides.items(), corner, strict=True)
+        }
+        return Slab(self.study, ranges)
+
+    def holding(self, cells: np.ndarray) -> np.ndarray:
+        """Return the numbers of the slabs that hold any of these cells."""
+        corners = [self.study.positions(name, cells) // side for name, side in self._sides.items()]
+        return np.unique(np.ravel_multi_index(corners, self._counts))

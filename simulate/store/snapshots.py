@@ -1,36 +1,105 @@
 """Looking at a sweep from outside, finished or not."""
 
+from collections import Counter
+from contextlib import closing, suppress
 from pathlib import Path
+from typing import NamedTuple
 
-from simulate.errors import RunError
-from simulate.store.layout import Damaged
-from simulate.store.stock import latest_study, take_stock
+from analysis.output import replacing
+from simulate.errors import InputError, RunError
+from simulate.store import checkpoints
+from simulate.store.layout import OK, PENDING, Damaged
+from simulate.store.read_result import StoredResult, open_result, refusing_damage
+from simulate.store.sharing import again_if_replaced, is_stale
+from simulate.store.stored_cells import stored_cells
 from simulate.store.write_result import write
+from simulate.study.study import Study
 
 
-def write_snapshot(output: Path, path: Path) -> None:
-    """Write a sweep as it stands to another file, whole or not at all."""
-    damaged, draft = set[str](), path.with_name(f".{path.name}.draft")
-    try:
-        while True:
-            with take_stock(output, latest_study(output), damaged) as stock:
-                try:
-                    write(draft, stock)
-                    break
-                except Damaged as error:
-                    damaged |= {str(error), *stock.unreadable()}
-        draft.replace(path)
-    except (OSError, RuntimeError) as error:
-        raise RunError(f"cannot write the snapshot {path}. Is the disk full? ({error})") from None
-    finally:
-        draft.unlink(missing_ok=True)
+class Tally(NamedTuple):
+    """How far a study is."""
+
+    done: int
+    pending: int
+    failures: Counter[str]
+    unwritten: bool  # whether the file lacks cells that checkpoints hold
+
+    def __str__(self) -> str:
+        return f"{self.done:,} done, {self.pending:,} pending, {self.failures.total():,} failed"
+
+    def describe_failures(self) -> str:
+        """Say how many cells failed for each reason."""
+        return "\n".join(
+            f"{count:,} cell{'s' * (count > 1)} failed: {reason}."
+            for reason, count in self.failures.most_common(10)
+        )
 
 
-def describe_failures(output: Path) -> str:
-    """Say how many cells failed for each reason."""
-    with take_stock(output, latest_study(output)) as stock:
-        counts = stock.failures()
-    return "\n".join(
-        f"{count:,} cell{'s' * (count > 1)} failed: {reason}."
-        for reason, count in counts.most_common(10)
+@again_if_replaced()
+def tally(output: Path, study: Study) -> Tally:
+    """Count a study's cells in a file and its checkpoints."""
+    with stored_cells(output, study) as stored:
+        if stored.file_conflict and not stored.checkpoints:  # the file's own study: it was edited
+            raise InputError(stored.file_conflict)
+        unwritten = bool(stored.checkpoints) and not stored.file_is_whole
+        return Tally(stored.count(OK), stored.count(PENDING), stored.failures(), unwritten)
+
+
+def started_study(output: Path) -> Study | None:
+    """Return the study that was last started for `output`, if it has left checkpoints."""
+    fallback = None
+    for piece in reversed(checkpoints.pieces(output)):
+        with suppress(Damaged):
+            index = piece.index()
+            if not len(index.cells):
+                return index.study
+            fallback = fallback or index.study
+    return fallback
+
+
+@again_if_replaced()
+def file_study(output: Path) -> Study:
+    """Return the study of the file itself."""
+    require_file(output)
+    with closing(StoredResult(output)) as file:
+        return file.study
+
+
+def require_file(output: Path) -> None:
+    """Refuse an output of which there is neither a file nor a checkpoint."""
+    if not output.exists():
+        raise InputError(f"{output} does not exist, and no sweep has been started for it.")
+
+
+@again_if_replaced()
+def is_finished(output: Path) -> bool:
+    """Say whether `output` is a result with no pending cell, whatever checkpoints lie beside it."""
+    with suppress(InputError), open_result(output) as results, refusing_damage(output):
+        return not (results.status == PENDING).any()
+    return False
+
+
+def leftovers_note(output: Path) -> str:
+    """Tell of checkpoints that are not part of the finished file beside them."""
+    return (
+        f"{checkpoints.folder_of(output)} holds the checkpoints of an unfinished study, which are "
+        f"not part of {output}. If no run is going, run that study again "
+        "to finish it, or delete the folder to drop them."
     )
+
+
+@again_if_replaced()
+def write_snapshot(output: Path, study: Study, path: Path) -> None:
+    """Write a study's cells as they stand to another file, whole or not at all."""
+    damaged = set[str]()
+    while True:
+        with stored_cells(output, study, damaged) as stored:
+            try:
+                with replacing(path, durable=False) as draft:
+                    return write(draft, stored)
+            except Damaged as error:
+                damaged |= {str(error), *stored.unreadable()}
+            except OSError as error:
+                if is_stale(error):
+                    raise
+                raise RunError(f"cannot write the snapshot {path}: {error.strerror}.") from None

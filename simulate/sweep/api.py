@@ -1,8 +1,10 @@
-"""Running a sweep from Python, and looking at one that is unfinished."""
+"""Running a sweep from Python, looking at one that is unfinished, and merging results."""
 
 import functools
 import logging
+import numbers
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
@@ -10,10 +12,10 @@ from typing import TYPE_CHECKING
 import xarray as xr
 
 from simulate.errors import InputError
-from simulate.store import checkpoints
+from simulate.store import snapshots
 from simulate.store.publish import resolved
-from simulate.store.snapshots import describe_failures, write_snapshot
-from simulate.store.stock import latest_study
+from simulate.store.read_result import open_result, refusing_damage
+from simulate.store.sharing import again_if_replaced
 from simulate.study.read import StudyLike, read_study
 
 if TYPE_CHECKING:
@@ -47,42 +49,79 @@ def run(
     from simulate.sweep import clusters
     from simulate.sweep.driver import Job, sweep
 
-    if workers is not None and (client or not isinstance(workers, int) or workers < 1):
+    if workers is not None and (client or not isinstance(workers, numbers.Integral) or workers < 1):
         raise InputError("workers must be a whole number from 1, and does not go with a client.")
     checked = read_study(study)
-    launch: clusters.Launcher = functools.partial(clusters.local, workers)
+    launch: clusters.Launcher = functools.partial(clusters.local, workers and int(workers))
     if client:
         launch = functools.partial(clusters.borrowed, client)
-    scratch = None if output else TemporaryDirectory(prefix="gmpp-")
-    path = Path(scratch.name, "results.nc") if scratch else resolved(output or "")
+    path, scratch = _place_for(output)
     if sweep(Job(checked, path, overwrite), launch).failed:
-        log.warning(describe_failures(path))
+        log.warning(snapshots.tally(path, checked).describe_failures())
     return _open(path, scratch)
 
 
-def snapshot(output: str | os.PathLike[str]) -> xr.Dataset:
-    """Return a sweep as it stands, even while it runs. Unfinished cells are pending and NaN."""
+def snapshot(output: str | os.PathLike[str], *, unfinished: bool = False) -> xr.Dataset:
+    """Return a sweep as it stands, even while it runs. Unfinished cells are pending and NaN.
+
+    A finished file is returned as it is, even if a later study has checkpoints beside it. With
+    `unfinished`, that later study is returned.
+    """
     path = resolved(output)
-    if not checkpoints.pieces(path):
-        latest_study(path)  # which refuses what is not a result
+    study = snapshots.started_study(path)
+    if study and not unfinished and snapshots.is_finished(path):
+        log.warning(snapshots.leftovers_note(path))
+        study = None
+    if not study:
+        snapshots.require_file(path)
         return _open(path, None)
-    scratch = TemporaryDirectory(prefix="gmpp-")
-    write_snapshot(path, Path(scratch.name, "snapshot.nc"))
+    scratch = TemporaryDirectory(prefix="gmpp-", ignore_cleanup_errors=True)
+    snapshots.write_snapshot(path, study, Path(scratch.name, "snapshot.nc"))
     return _open(Path(scratch.name, "snapshot.nc"), scratch)
 
 
+def merge(
+    results: Iterable[str | os.PathLike[str]],
+    output: str | os.PathLike[str] | None = None,
+    *,
+    overwrite: bool = False,
+) -> xr.Dataset:
+    """Join result files into one, and return it.
+
+    Fixed settings that differ become axes, and cells that no file has are pending. Files that
+    disagree about a cell are refused. `output` may be one of the files, or a new one.
+    """
+    from simulate.store.merge import merge_files
+
+    if isinstance(results, str | os.PathLike):
+        raise InputError('merge takes a list of files, as in merge(["a.nc", "b.nc"], "all.nc").')
+    path, scratch = _place_for(output)
+    merge_files([resolved(name) for name in results], path, overwrite)
+    return _open(path, scratch)
+
+
+def _place_for(
+    output: str | os.PathLike[str] | None,
+) -> tuple[Path, TemporaryDirectory[str] | None]:
+    """Return where a result goes, and the temporary folder for one that is not to be kept."""
+    if output:
+        return resolved(output), None
+    scratch = TemporaryDirectory(prefix="gmpp-", ignore_cleanup_errors=True)
+    return Path(scratch.name, "results.nc"), scratch
+
+
+@again_if_replaced()
 def _open(path: Path, scratch: TemporaryDirectory[str] | None) -> xr.Dataset:
     """Open a result. A `scratch` folder that holds it lasts as long as it is needed."""
-    if path.stat().st_size <= IN_MEMORY:
-        try:
-            results = xr.load_dataset(path, engine="netcdf4")
-        except RuntimeError:  # a checksum failed
-            raise InputError(f"{path} is damaged. Run its study again to mend it.") from None
-        if scratch:
-            scratch.cleanup()
+    results = open_result(path)
+    if results.nbytes > IN_MEMORY:
+        _kept.append(scratch)
         return results
-    _kept.append(scratch)
-    return xr.open_dataset(path, engine="netcdf4")
+    with results, refusing_damage(path):
+        results.load()
+    if scratch:
+        scratch.cleanup()
+    return results
 
 
 #: Any slice of a large result may still need its file, so these go only when Python exits.

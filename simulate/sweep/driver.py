@@ -1,6 +1,7 @@
-"""Driving a sweep: take stock, compute what is missing, save it as it comes, write the file."""
+"""Driving a sweep: find the missing cells, compute and save them, and write the file."""
 
 import logging
+import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -13,12 +14,15 @@ from simulate.errors import InputError, RunError
 from simulate.store import checkpoints
 from simulate.store.layout import FAILED, OK, PENDING, Damaged, Index
 from simulate.store.publish import check_output, check_space, publish
-from simulate.store.stock import take_stock
+from simulate.store.sharing import again_if_replaced
+from simulate.store.snapshots import leftovers_note
+from simulate.store.stored_cells import stored_cells
 from simulate.study.study import Study
-from simulate.sweep import plan
+from simulate.sweep import cost, plan
 from simulate.sweep.clusters import Launcher
 from simulate.sweep.fan_out import fan_out
-from simulate.sweep.progress import progress
+from simulate.sweep.progress import duration, progress
+from simulate.sweep.slurm import attempt
 
 log = logging.getLogger("gmpp")
 
@@ -52,51 +56,71 @@ class Missing(NamedTuple):
     untried: bool = False
 
 
+@again_if_replaced()
 def missing_cells(job: Job) -> Missing:
     """Say which cells the job must compute, or refuse the job. Nothing is written."""
-    check_output(job.output)
-    with take_stock(job.output, job.study) as stock:
-        conflict = stock.file_conflict or next(iter(stock.conflicts.values()), None)
-    if conflict and not job.overwrite:
-        raise InputError(f"{conflict} Choose another output, or pass --overwrite to replace it.")
-    if conflict:
+    check_output(job.output, job.study)
+    # Every shard would read the whole file, so there an altered curve is found when it is copied.
+    with stored_cells(job.output, job.study, thorough=not job.shard) as stored:
+        conflict = stored.file_conflict or next(iter(stored.conflicts.values()), None)
+    if conflict and job.overwrite:
         log.warning(f"{conflict} --overwrite allows that, once this study is finished.")
-    if stock.damaged:
+    elif conflict and stored.file_is_finished and not stored.file_conflict:
+        log.warning(leftovers_note(job.output))  # they stay, so nothing is lost
+    elif conflict:
+        raise InputError(f"{conflict} Choose another output, or pass --overwrite to replace it.")
+    if stored.damaged:
         log.warning(_DAMAGE)
-    if done := stock.count(OK):
+    if stored.outdated:
+        log.info(
+            f"{stored.outdated:,} saved cells are out of date: their plugin or series changed."
+        )
+    if done := stored.count(OK):
         log.info(f"{done:,} of {job.study.cells:,} cells are already saved.")
-    cells = (stock.status != OK) & (plan.shard(job.study, *job.shard) if job.shard else True)
-    return Missing(cells, untried=not done and not (stock.status[cells] == FAILED).any())
+    if not stored.file_is_whole:
+        check_space(job.output, job.study, job.study.cells - done)
+    cells = (stored.status != OK) & (plan.shard(job.study, *job.shard) if job.shard else True)
+    return Missing(cells, untried=not done and not (stored.status[cells] == FAILED).any())
 
 
 def sweep(job: Job, launch: Launcher) -> Outcome:
     """Compute the missing cells, and write the result file once no cell is pending."""
     study, output = job.study, job.output
-    missing, damaged, failed = missing_cells(job), set[str](), 0
+    damaged, failed = set[str](), 0
     try:
+        missing = missing_cells(job)
         for _ in range(PASSES):
             failed += _compute(job, missing, launch) if missing.cells.any() else 0
             try:
-                stock = publish(output, study, job.overwrite, damaged)
-                if job.shard or not stock.count(PENDING):
-                    failed = failed if job.shard else stock.count(FAILED)
-                    return Outcome(failed, stock.count(PENDING))
+                stored = publish(output, study, job.overwrite, damaged)
+                if job.shard or not stored.count(PENDING):
+                    failed = failed if job.shard else stored.count(FAILED)
+                    return Outcome(failed, stored.count(PENDING))
             except Damaged:  # or another run has just cleared it away
-                with take_stock(output, study, damaged) as stock:
-                    damaged |= stock.unreadable()
-            with take_stock(output, study, damaged) as stock:
-                missing = Missing(stock.status == PENDING)
+                pass
+            missing = _lost_cells(job, damaged)
             if missing.cells.any():
                 log.warning(_DAMAGE)
     except OSError as error:
-        raise RunError(f"cannot save to {output}: {error.strerror or error}.") from error
+        cause = error.strerror or error
+        if isinstance(error, PermissionError) and os.name == "nt":
+            cause = "Windows does not replace a file that is open. Close it in other programs"
+        raise RunError(f"cannot save to {output}: {cause}.") from error
     raise RunError(f"what is saved in {checkpoints.folder_of(output)} cannot be read back.")
+
+
+@again_if_replaced()
+def _lost_cells(job: Job, damaged: set[str]) -> Missing:
+    """Add the pieces that cannot be read back to `damaged`, and return the cells that they held."""
+    with stored_cells(job.output, job.study, damaged) as stored:
+        damaged.update(stored.unreadable())
+    with stored_cells(job.output, job.study, damaged) as stored:
+        return Missing(stored.status == PENDING)
 
 
 @contextmanager
 def _announced(job: Job) -> Iterator[None]:
     """Tell `gmpp status` of the job, and take that back if it ends with nothing saved."""
-    check_space(job.output, job.study)
     try:
         notice = checkpoints.announce(job.output, job.study)
     except OSError as error:
@@ -113,18 +137,25 @@ def _compute(job: Job, missing: Missing, launch: Launcher) -> int:
     wanted, cells, failed = missing.cells, int(np.count_nonzero(missing.cells)), 0
     with _announced(job):
         blocks = plan.blocks(job.study, wanted)
-        hope = _Hope(job.study, blocks, wanted)
-        log.info(f"Computing {cells:,} cell{'s' * (cells > 1)}.")
+        stopping = _EarlyStopping(job.study, blocks, wanted)
+        seconds = sum(block.seconds for block in blocks)
+        log.info(
+            f"Computing {cells:,} cell{'s' * (cells > 1)}: about {duration(seconds)} on one core."
+        )
+        if advice := cost.advice(job.study):
+            log.info(advice)
         with (
             launch() as workers,
-            progress(cells, sum(block.seconds for block in blocks)) as advance,
-            closing(fan_out(workers, job.study, blocks, wanted)) as results,
+            progress(cells, seconds) as meter,
+            closing(fan_out(workers, job.study, blocks, wanted, meter.under_way)) as results,
         ):
             for block, index, values in results:
                 checkpoints.save(job.output, index, values)
-                advance(len(index.cells), block.seconds)
+                if (index.failure < 0).any():
+                    attempt.report("saved")
+                meter.finished(len(index.cells), block.seconds)
                 failed += int(np.count_nonzero(index.failure >= 0))
-                if missing.untried and hope.is_lost_after(index) and failed < cells:
+                if missing.untried and stopping.is_due_after(index) and failed < cells:
                     raise RunError(
                         f"stopped early, because all {failed:,} cells so far have failed: "
                         f"{index.reasons[0]}. A second run tries every cell."
@@ -132,10 +163,10 @@ def _compute(job: Job, missing: Missing, launch: Launcher) -> int:
     return failed
 
 
-class _Hope:
+class _EarlyStopping:
     """Tells a fault common to all cells from one that a few settings have.
 
-    Hope is lost when nothing has succeeded, though several blocks have been tried, and every value
+    A run stops when nothing has succeeded, though several blocks have been tried, and every value
     of every axis but the seed.
     """
 
@@ -146,7 +177,7 @@ class _Hope:
         self.succeeded, self.tried = False, 0
         self.untried: set[tuple[str, int]] = set()
 
-    def is_lost_after(self, index: Index) -> bool:
+    def is_due_after(self, index: Index) -> bool:
         self.succeeded |= bool((index.failure < 0).any())
         if self.succeeded:
             return False

@@ -8,12 +8,12 @@ import pickle
 import secrets
 import time
 from collections import deque
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from distributed import Client, Future, KilledWorker
+from distributed import Client, Future, KilledWorker, get_worker
 
 from simulate.errors import RunError, reason_for
 from simulate.store.layout import Index, Values
@@ -31,28 +31,45 @@ REMINDER = 60.0  # seconds between repeats of a remark
 _unpickle = functools.lru_cache(maxsize=2)(pickle.loads)
 
 
-def _task(study: bytes, start: int, wanted: bytes) -> tuple[Index, Values]:
+def _task(study: bytes, start: int, wanted: bytes, topic: str) -> tuple[Index, Values]:
     from simulate.sweep.compute import compute
 
     cells = start + np.flatnonzero(np.unpackbits(np.frombuffer(wanted, np.uint8)))
-    index, values = compute(_unpickle(study), cells)
+    worker = get_worker()
+    index, values = compute(
+        _unpickle(study), cells, lambda share: worker.log_event(topic, [start, float(share)])
+    )
     return replace(index, study=None), values  # type: ignore[arg-type]
 
 
 def fan_out(
-    workers: Workers, study: Study, plan: list[Block], wanted: np.ndarray
+    workers: Workers,
+    study: Study,
+    plan: list[Block],
+    wanted: np.ndarray,
+    under_way: Callable[[float], None] = lambda seconds: None,
 ) -> Generator[tuple[Block, Index, Values], None, None]:
-    """Compute the blocks. At most two for each thread are in flight, so little can be lost."""
+    """Compute the blocks. At most two for each thread are in flight, so little can be lost.
+
+    `under_way` is told how many of the estimated seconds are done in the blocks that still run.
+    """
     client, packed, watcher = workers.client, pickle.dumps(study), _Watcher(workers)
     waiting = deque((block, 1) for block in plan)
     flying: dict[concurrent.futures.Future[Any], tuple[Block, int, Future]] = {}
+    # Workers report from inside long blocks, each of which is known by its first cell.
+    topic, shares = f"gmpp-progress-{secrets.token_hex(8)}", dict[int, float]()
+    client.subscribe_topic(topic, lambda event: shares.update([event[1]]))
+
+    def tell_progress() -> None:
+        under_way(sum(shares.get(each.start, 0) * each.seconds for each, _, _ in flying.values()))
+
     try:
         while waiting or flying:
             while waiting and len(flying) < max(2 * watcher.threads, workers.demand, 1):
                 block, attempt = waiting.popleft()
                 mask = np.packbits(wanted[block.start : block.stop]).tobytes()
                 key = f"block-{secrets.token_hex(8)}"
-                task = client.submit(_task, packed, block.start, mask, key=key)
+                task = client.submit(_task, packed, block.start, mask, topic, key=key)
                 flying[_fetch(client, task)] = block, attempt, task
             arrived, _ = concurrent.futures.wait(flying, 1, concurrent.futures.FIRST_COMPLETED)
             for fetch in arrived:
@@ -68,12 +85,16 @@ def fan_out(
                         waiting.append((block, attempt + 1))
                         continue
                     index, values = _all_failed(study, block.cells(wanted), error), {}
+                tell_progress()
                 yield block, replace(index, study=study), values
+            tell_progress()
             watcher.look_if_due()
     finally:
         for fetch, (_, _, task) in flying.items():
             fetch.cancel()
             task.release()
+        if client.status == "running":
+            client.unsubscribe_topic(topic)
 
 
 def _fetch(client: Client, task: Future) -> concurrent.futures.Future[Any]:

@@ -23,30 +23,49 @@ def duration(seconds: float) -> str:
     return f"{seconds / 60:.1f} min" if seconds < 6000 else f"{seconds / 3600:,.1f} h"
 
 
+class Meter:
+    """Follows a sweep of so many cells, and so much estimated `work`."""
+
+    def __init__(self, cells: int, work: float, show: Callable[[str, float], None]) -> None:
+        self.cells, self.work, self.show = cells, work, show
+        self.cells_done, self.work_done, self.work_under_way = 0, 0.0, 0.0
+        self.started = time.monotonic()
+        # The pace is measured from the first news on, which waited for queues and compilers.
+        self.first: tuple[float, int, float] | None = None
+
+    def finished(self, cells: int, work: float) -> None:
+        """Count a finished block."""
+        self.cells_done, self.work_done = self.cells_done + cells, self.work_done + work
+        self._update()
+
+    def under_way(self, work: float) -> None:
+        """Note how much work is done inside the blocks that are still running."""
+        advanced, self.work_under_way = work > self.work_under_way, work
+        if advanced:
+            self._update()
+
+    def _update(self) -> None:
+        now, work = time.monotonic(), self.work_done + self.work_under_way
+        text, share = f"{self.cells_done:,}/{self.cells:,} cells", min(work / self.work, 0.999)
+        if self.cells_done == self.cells:
+            seconds = now - self.started
+            text, share = f"{text}, {_rate(self.cells, seconds)}, done in {duration(seconds)}", 1.0
+        elif self.first and work > self.first[2]:
+            seconds, cells = now - self.first[0], self.cells_done - self.first[1]
+            left = seconds * (self.work - work) / (work - self.first[2])
+            text += f", {_rate(cells, seconds)}" if cells else ""
+            text += f", {share:.1%} of the work" if self.work_under_way else ""
+            text += f", {duration(left)} left"
+        self.first = self.first or (now, self.cells_done, work)
+        self.show(text, share)
+
+
 @contextmanager
-def progress(cells: int, work: float) -> Iterator[Callable[[int, float], None]]:
-    """Yield a function to call with each block's cells and its share of the estimated `work`."""
-    started = time.monotonic()
-    cells_done, work_done = 0, 0.0
-    # The pace is measured from the first block on, since that one waited for queues and compilers.
-    first: tuple[float, int, float] | None = None
-
-    def advance(more_cells: int, more_work: float) -> None:
-        nonlocal cells_done, work_done, first
-        cells_done, work_done = cells_done + more_cells, work_done + more_work
-        now, text = time.monotonic(), f"{cells_done:,}/{cells:,} cells"
-        if cells_done == cells:
-            text += f", {_rate(cells, now - started)}, done in {duration(now - started)}"
-        elif first:
-            seconds = now - first[0]
-            left = seconds * (work - work_done) / (work_done - first[2])
-            text += f", {_rate(cells_done - first[1], seconds)}, {duration(left)} left"
-        first = first or (now, cells_done, work_done)
-        show(text, 1.0 if cells_done == cells else work_done / work)
-
+def progress(cells: int, work: float) -> Iterator[Meter]:
+    """Show a meter for as long as the block lasts."""
     on_terminal = sys.stderr.isatty() and log.isEnabledFor(logging.INFO)
     with (_bar if on_terminal else _lines)() as show:
-        yield advance
+        yield Meter(cells, work, show)
 
 
 def _rate(cells: int, seconds: float) -> str:

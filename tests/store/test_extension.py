@@ -2,20 +2,24 @@ import json
 import shutil
 import subprocess
 import sys
+import tomllib
+from dataclasses import replace
 from pathlib import Path
 
 import netCDF4
+import numpy as np
 import pytest
 import xarray as xr
 
 import analysis
 import simulate
 from simulate.store import layout, slabs
+from simulate.store.matching import ABSENT, Matcher
+from simulate.study.read import read_study
 from simulate.sweep import api
-from tests.studies import SHORT, assert_same, computed, saved, short
+from tests.studies import STORED, assert_same, computed, saved, short
 
 BASE = {"noise": [1, 2], "scheme": ["start", "uniform_past"], "seed": [1, 2, 3]}
-STORED = Path(__file__).parents[1] / "stored"
 
 
 @pytest.mark.parametrize(
@@ -61,23 +65,49 @@ def test_losing_stored_cells_takes_overwrite(gmpp, client, study, difference):
     assert_same("results.nc", simulate.run(study, client=client))
 
 
-@pytest.mark.parametrize(
-    ("attribute", "message"),
-    [("method_version", "method_version is 99 there"), ("format_version", "from a newer gmpp")],
-)
-def test_another_version_is_refused(client, attribute, message):
+def test_a_newer_format_is_refused(client):
     simulate.run(short(), "results.nc", client)
     with netCDF4.Dataset("results.nc", "a") as file:
-        file.setncattr(attribute, 99)
-    with pytest.raises(simulate.InputError, match=message):
+        file.format_version = 99
+    with pytest.raises(simulate.InputError, match="from a newer gmpp"):
         simulate.run(short(), "results.nc", client)
 
 
-def test_an_older_file_gets_defaults_and_the_variables_that_it_lacks(client):
+def test_another_method_is_refused(client):
+    study = read_study(short())
+    simulate.run(study, "results.nc", client)
+    with pytest.raises(simulate.InputError, match="method_version is 1 there and 99 here"):
+        simulate.run(replace(study, method_version=99), "results.nc", client)
+
+
+def test_a_file_gets_the_variables_that_it_lacks(client):
     whole = simulate.run(short(**BASE), client=client)
-    older = whole.drop_vars("regret_bound").assign_attrs(fixed=json.dumps(SHORT))
-    older.drop_encoding().to_netcdf("results.nc")
+    whole.drop_vars("regret_bound").drop_encoding().to_netcdf("results.nc")
     assert_same(simulate.run(short(**BASE), "results.nc", client), whole)
+
+
+def test_a_setting_without_effect_loses_no_cell():
+    """Here `rate` stands for any setting that only a pool feels."""
+    old, new = (read_study(short({"rate": rate}, pool=[0, 8])) for rate in (1, 2))
+    matcher = Matcher(replace(new, ignored={"pool": {"0": ["rate", "window"]}}))
+    assert matcher.renumber(old, np.arange(2)).tolist() == [0, ABSENT]
+    assert matcher.difference(old, np.array([1])) == "rate is 1.0 there and 2.0 in this study"
+    other_experts = read_study(short({"window": 5}, pool=[0, 8]))
+    assert matcher.renumber(other_experts, np.arange(2)).tolist() == [ABSENT, ABSENT]
+
+
+def test_cells_of_a_changed_plugin_are_computed_again(client, capsys):
+    def with_version(sha256):
+        plugins = {"scheme": {"start": {"text": "", "sha256": sha256}}}
+        return replace(read_study(short(**BASE)), plugins=plugins)
+
+    first = simulate.run(with_version("a"), "results.nc", client)
+    assert json.loads(first.plugins) == with_version("a").plugins
+    for version, cells in [("a", 0), ("b", 6)]:
+        capsys.readouterr()
+        results = simulate.run(with_version(version), "results.nc", client)
+        assert computed(capsys.readouterr().err) == cells
+    assert results.regret.equals(first.regret) and '"b"' in results.plugins
 
 
 def test_a_file_that_another_process_has_open_is_replaced_safely(client):
@@ -125,6 +155,36 @@ def test_files_of_released_versions_open_and_extend(gmpp, path):
     status, _, err = gmpp("run", "study.toml")
     assert (status, computed(err)) == (0, stored.status.size // stored.window.size)
     extended = xr.load_dataset("results.nc").sel(window=stored.window)
+    assert extended.format_version == 2
     for name, variable in stored.data_vars.items():
         kept = extended[name].isel({dim: slice(size) for dim, size in variable.sizes.items()})
         assert kept.variable.equals(variable.variable), name
+
+
+def test_a_stored_label_with_round_off_is_the_one_that_was_meant(client, capsys):
+    shutil.copy(STORED / "format-1-pool-axis.nc", "results.nc")
+    stored = xr.load_dataset("results.nc")
+    assert stored.noise[2] != 0.3
+    assert simulate.replay(stored, noise=0.3).noise == 0.3
+    results = simulate.run(tomllib.loads(stored.study), "results.nc", client)
+    assert computed(capsys.readouterr().err) == 0
+    assert results.regret.sel(noise=0.3).variable.equals(stored.regret[2].variable)
+
+
+def test_cells_stored_with_no_pool_match_a_study_of_today(client, capsys):
+    shutil.copy(STORED / "format-1-pool-axis.nc", "results.nc")
+    study = short({"curve_points": 4}, noise=[0.1, 0.2, 0.3], seed=[1, 2], pool=[0])
+    simulate.run(study, "results.nc", client, overwrite=True)
+    assert computed(capsys.readouterr().err) == 0
+
+
+def test_checkpoints_of_released_versions_show_and_resume(gmpp, client):
+    shutil.copytree(STORED / "format-1-unfinished.nc.parts", "results.nc.parts")
+    assert "10 done, 14 pending" in gmpp("status", "results.nc")[1]
+    before = simulate.snapshot("results.nc")
+    Path("study.toml").write_text(before.study)
+    status, _, err = gmpp("run", "study.toml")
+    assert (status, computed(err)) == (0, 14) and not Path("results.nc.parts").exists()
+    after = xr.load_dataset("results.nc")
+    assert after.master_curve.where(before.status == 1).equals(before.master_curve)
+    xr.testing.assert_allclose(after.regret, simulate.run("study.toml", client=client).regret)

@@ -1,0 +1,58 @@
+"""What a result file says about its study: its attributes and its coordinates."""
+
+import json
+import platform
+from dataclasses import asdict
+from datetime import UTC, datetime
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from analysis.digest import Contents
+from simulate.store.layout import FORMAT_VERSION
+from simulate.study.parameters import PARAMETERS
+from simulate.study.study import Study
+from simulate.study.variables import variables
+
+_LIBRARIES = ("gmpp", "numpy", "numba", "scipy", "statsmodels", "distributed", "h5py")
+
+
+def attributes(study: Study) -> dict[str, Any]:
+    """Return the file's attributes."""
+    libraries = {name: version(name) for name in _LIBRARIES} | {"python": platform.python_version()}
+    contents = Contents(
+        axes=list(study.grid),
+        metrics=[name for name, variable in variables(study).items() if not variable.along],
+        curves={name: each.along for name, each in variables(study).items() if each.along},
+    )
+    described = {"fixed": study.fixed, "changed": study.changed, "ignored": study.ignored}
+    described |= {"plugins": study.plugins} if study.plugins else {}
+    described |= {"data": asdict(study.data)} if study.data else {}
+    described |= {"contents": contents._asdict(), "libraries": libraries}
+    return {
+        "title": "A sweep of GMPP",
+        "format_version": np.int32(FORMAT_VERSION),
+        "method_version": np.int32(study.method_version),
+        "study": study.to_toml(),
+        **{name: json.dumps(value) for name, value in described.items()},
+        "created": datetime.now(UTC).isoformat(timespec="seconds"),
+    }
+
+
+def coordinates(study: Study) -> dict[str, xr.Variable]:
+    """Return the axes' labels, and the steps of the curves."""
+    found = {}
+    for name, values in study.grid.items():
+        attrs = {"long_name": PARAMETERS[name].long_name, "stage": PARAMETERS[name].stage}
+        found[name] = xr.Variable(name, np.array(values), attrs)
+        if name in study.typed:
+            attrs = {"long_name": f"{name} as typed"}
+            found[f"{name}_typed"] = xr.Variable(name, np.array(study.typed[name]), attrs)
+    if study.curve_points:
+        axis = "warmup" if study.data else "length"
+        steps = np.array([study.curve_steps({axis: value}) for value in study.values(axis)])
+        step = xr.Variable([axis, "point"], steps, {"long_name": "scored steps"})
+        found["step"] = step if axis in study.grid else step[0]
+    return found

@@ -1,0 +1,122 @@
+"""Joining result files into one that holds the union of their grids."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from analysis.output import replacing
+from simulate.errors import InputError, RunError
+from simulate.store import checkpoints, snapshots
+from simulate.store.layout import OK, PENDING, Altered, Damaged
+from simulate.store.matching import Matcher
+from simulate.store.publish import check_output
+from simulate.store.sharing import again_if_replaced, is_stale
+from simulate.store.stored_cells import StoredCells
+from simulate.store.write_result import write
+from simulate.study import checks
+from simulate.study.parameters import PARAMETERS
+from simulate.study.study import Study, compact
+
+
+@again_if_replaced()
+def merge_files(paths: Sequence[Path], output: Path, overwrite: bool = False) -> snapshots.Tally:
+    """Write the union of some results, and count its cells."""
+    _check_names(paths, output, overwrite)
+    study = union({path: snapshots.file_study(path) for path in paths})
+    check_output(output, study)
+    with closing(StoredCells(study)) as stored:
+        for path in paths:
+            stored.add_file(path)
+            if stored.damaged:
+                raise InputError(f"{path} is damaged. Run its study again to mend it.")
+            if stored.file_conflict:
+                raise InputError(stored.file_conflict)
+            if not stored.files[-1].has_every_variable:
+                raise InputError(f"{path} lacks variables. Run its study again to restore them.")
+        failures = stored.failures()
+        try:
+            with replacing(output) as draft:
+                write(draft, stored, must_agree=True)
+                stored.close()
+        except Altered as error:
+            raise InputError(error.message) from None
+        except Damaged as error:
+            raise InputError(f"{error}, is damaged. Run its study again to mend it.") from None
+        except OSError as error:
+            if is_stale(error):
+                raise
+            raise RunError(f"cannot save to {output}: {error.strerror or error}.") from None
+        return snapshots.Tally(stored.count(OK), stored.count(PENDING), failures, False)
+
+
+def _check_names(paths: Sequence[Path], output: Path, overwrite: bool) -> None:
+    if not paths:
+        raise InputError("there is no result to merge.")
+    for path in paths:
+        if not path.exists() and checkpoints.pieces(path):
+            raise InputError(
+                f"the sweep for {path} is unfinished. To merge its finished cells, first run "
+                f"`gmpp status {path} --snapshot partial.nc`."
+            )
+        snapshots.require_file(path)
+    check_output(output)
+    if output.exists() and not any(map(output.samefile, paths)):
+        if output.suffix != ".nc":
+            raise InputError(f"{output} exists. Choose another output.")
+        if not overwrite:
+            raise InputError(
+                f"{output} exists. Merge it too, choose another output, or pass --overwrite."
+            )
+
+
+def union(studies: dict[Path, Study]) -> Study:
+    """Return the smallest study that has the cells of all these. Values keep their order."""
+    (first_path, first), *others = studies.items()
+    for path, other in others:
+        if clash := Matcher(first).clash(other):
+            raise InputError(f"{path} cannot be merged into {first_path}: {clash}.")
+    grid, typed = {}, {}
+    axes = {name: None for study in studies.values() for name in study.grid}
+    for name in axes | dict.fromkeys(PARAMETERS):
+        spellings: dict[Any, Any] = {}
+        for study in studies.values():
+            labels = study.values(name)
+            new = dict(zip(labels, study.typed.get(name, labels), strict=True))
+            spellings = spellings | new | spellings
+        if None in spellings and len(spellings) > 1:
+            raise InputError(f"{name} is set in some of the results only, so it cannot be an axis.")
+        if name in axes or len(spellings) > 1:
+            grid[name] = compact(list(spellings))
+            if isinstance(grid[name][0], str):
+                typed[name] = list(spellings.values())
+    checks.size_of_grid({name: len(labels) for name, labels in grid.items()})
+    return replace(
+        first,
+        grid=grid,
+        typed=typed,
+        fixed={name: value for name, value in first.fixed.items() if name not in grid},
+        plugins=_plugins(studies),
+        ignored=_joined([study.ignored for study in studies.values()]),
+    )
+
+
+def _plugins(studies: dict[Path, Study]) -> dict[str, Any]:
+    plugins = _joined([study.plugins for study in studies.values()])
+    joint = replace(next(iter(studies.values())), plugins=plugins)
+    for path, study in studies.items():
+        for name in plugins:
+            for label in study.values(name):
+                if study.version_of(name, label) != joint.version_of(name, label):
+                    raise InputError(f"{path} was computed with another version of {label}.")
+    return plugins
+
+
+def _joined(tables: list[dict[str, dict[str, Any]]]) -> dict[str, dict[str, Any]]:
+    """Join tables of {parameter: {name: entry}}. The first entry for a name stands."""
+    joined: dict[str, dict[str, Any]] = {}
+    for table in tables:
+        for name, entries in table.items():
+            joined[name] = entries | joined.get(name, {})
+    return joined

@@ -1,0 +1,142 @@
+"""Which cells of a study the result file and the checkpoints already hold."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+import numpy as np
+
+from simulate.errors import InputError
+from simulate.store import checkpoints
+from simulate.store.layout import FAILED, OK, Altered, Damaged, Piece
+from simulate.store.matching import ABSENT, OUTDATED, Matcher
+from simulate.store.read_result import StoredResult
+from simulate.study.study import Study
+
+
+class StoredCells:
+    """The stored cells of `study`."""
+
+    def __init__(self, study: Study) -> None:
+        self.study = study
+        self.matcher = Matcher(study)
+        self.status = np.zeros(study.cells, np.int8)
+        #: The pieces that hold any of the cells, and the first and last cell of each.
+        self.pieces: list[Piece] = []
+        self.extents: list[tuple[int, int]] = []
+        #: The reasons for failures, numbered, and the most segments of any series.
+        self.reasons: dict[str, int] = {}
+        self.segments = 0
+        #: The result files that were opened.
+        self.files: list[StoredResult] = []
+        #: What would be lost by replacing the file, and by deleting checkpoints, by their names.
+        self.file_conflict: str | None = None
+        self.conflicts: dict[str, str] = {}
+        self.checkpoints: list[str] = []
+        self.damaged: list[str] = []
+        #: How many finished cells were computed with another version of a plugin or of a series.
+        self.outdated = 0
+        #: Whether the file has no pending cell of its own, whether it has every cell of the study,
+        #: and whether it is the study's result as it stands.
+        self.file_is_finished = self.file_has_all = self.file_is_whole = False
+
+    def close(self) -> None:
+        for file in self.files:
+            file.close()
+
+    def count(self, status: int) -> int:
+        return int(np.count_nonzero(self.status == status))
+
+    def failures(self) -> Counter[str]:
+        """Count the failed cells by their latest reason."""
+        counts: Counter[str] = Counter()
+        uncounted = self.status == FAILED
+        for piece in reversed(self.pieces) if uncounted.any() else ():
+            with suppress(Damaged):
+                index = piece.index()
+                numbers = self.matcher.renumber(index.study, index.cells)
+                new = np.flatnonzero(numbers >= 0)
+                new = new[uncounted[numbers[new]]]
+                counts.update(index.reasons[code] for code in index.failure[new])
+                uncounted[numbers[new]] = False
+        return counts
+
+    def unreadable(self, pieces: list[Piece] | None = None) -> dict[str, Damaged]:
+        """Read every piece in full, and name those whose checksums or digests fail."""
+        found = {}
+        for piece in self.pieces if pieces is None else pieces:
+            try:
+                piece.values()
+            except Damaged as error:
+                found[piece.name] = error
+        return found
+
+    def add_file(self, path: Path, damaged: Collection[str] = (), thorough: bool = False) -> None:
+        """Take in a result file. Its curves are checked now only if `thorough`."""
+        self.files.append(file := StoredResult(path))
+        usable, finished, known = file.has_every_variable, 0, len(self.pieces)
+        for piece in file.pieces():
+            cells, conflict = self._add(piece, usable and piece.name not in damaged, path)
+            finished, self.file_conflict = finished + cells, self.file_conflict or conflict
+        for error in self.unreadable(self.pieces[known:]).values() if thorough else ():
+            if isinstance(error, Altered):
+                self.file_conflict = self.file_conflict or error.message
+        self.file_is_finished = finished == file.study.cells
+        self.file_has_all = self.count(OK) == self.study.cells
+        self.file_is_whole = self.file_has_all and file.is_result_of(self.study)
+        if (groups := file.results.encoding.get("groups")) and not self.file_is_whole:
+            lost = f"{path} holds the netCDF group {groups[0]!r}, which would be lost."
+            self.file_conflict = self.file_conflict or lost
+
+    def add_checkpoint(self, piece: Piece, usable: bool) -> None:
+        """Take in a checkpoint."""
+        self.checkpoints.append(piece.name)
+        if conflict := self._add(piece, usable, Path(piece.name).parent)[1]:
+            self.conflicts[piece.name] = conflict
+
+    def _add(self, piece: Piece, usable: bool, place: Path) -> tuple[int, str | None]:
+        """Return how many cells a piece holds, and why any of them cannot be kept."""
+        try:
+            index = piece.index()
+        except Altered as error:
+            return 0, error.message
+        except Damaged:
+            self.damaged.append(piece.name)
+            return 0, None
+        numbers = self.matcher.renumber(index.study, index.cells)
+        found, good = numbers >= 0, index.failure < 0
+        if usable and found.any():
+            failed = numbers[found & ~good]
+            self.status[failed[self.status[failed] != OK]] = FAILED
+            self.status[numbers[found & good]] = OK
+            self.pieces.append(piece)
+            self.extents.append((numbers[found].min(), numbers[found].max()))
+            self.segments = max(self.segments, index.segments)
+            for code in np.unique(index.failure[~good]):
+                self.reasons.setdefault(index.reasons[code], len(self.reasons))
+        self.outdated += int(np.count_nonzero(good & (numbers == OUTDATED)))
+        if not len(lost := index.cells[good & (numbers == ABSENT)]):
+            return len(numbers), None
+        difference = self.matcher.difference(index.study, lost)
+        return len(numbers), f"{place} holds finished cells that would be lost: {difference}."
+
+
+@contextmanager
+def stored_cells(
+    output: Path, study: Study, damaged: Collection[str] = (), thorough: bool = False
+) -> Iterator[StoredCells]:
+    """Look at what is stored for `output`, apart from the pieces known to be `damaged`."""
+    # Checkpoints first: any that vanish meanwhile are by then in the file.
+    saved = checkpoints.pieces(output, study)
+    with closing(StoredCells(study)) as stored:
+        try:
+            if output.exists():
+                stored.add_file(output, damaged, thorough)
+        except InputError as error:
+            if output.suffix != ".nc":  # which not even --overwrite replaces
+                raise InputError(f"{error} Choose another output.") from None
+            stored.file_conflict = str(error)
+        for piece in saved:
+            stored.add_checkpoint(piece, piece.name not in damaged)
+        yield stored
