@@ -19,18 +19,36 @@ from typing import TYPE_CHECKING, Any
 from simulate.errors import InputError, RunError
 
 if TYPE_CHECKING:
+    from simulate.core.parts import algorithm, expert, process
     from simulate.stream.forecaster import Forecaster
     from simulate.stream.table import forecast
     from simulate.sweep.api import run, snapshot
+    from simulate.sweep.contract import check
     from simulate.sweep.replay import replay
 
-__all__ = ["Forecaster", "InputError", "RunError", "forecast", "replay", "run", "snapshot"]
+__all__ = [
+    "Forecaster",
+    "InputError",
+    "RunError",
+    "algorithm",
+    "check",
+    "expert",
+    "forecast",
+    "process",
+    "replay",
+    "run",
+    "snapshot",
+]
 
 # Imported on first use, so that `gmpp --help` does not wait for Numba and Dask.
 _HOMES = {
     "run": "sweep.api",
     "snapshot": "sweep.api",
     "replay": "sweep.replay",
+    "check": "sweep.contract",
+    "algorithm": "core.parts",
+    "expert": "core.parts",
+    "process": "core.parts",
     "Forecaster": "stream.forecaster",
     "forecast": "stream.table",
 }

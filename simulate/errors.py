@@ -25,4 +25,5 @@ def suggestion(word: str, known: Iterable[str]) -> str:
 
 def reason_for(error: BaseException) -> str:
     """Return an error as the reason why cells failed."""
-    return str(error) if type(error) is ValueError else f"{type(error).__name__}: {error}"
+    plain = type(error) in (ValueError, InputError)
+    return str(error).rstrip(".") if plain else f"{type(error).__name__}: {error}"

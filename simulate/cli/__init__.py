@@ -1,6 +1,7 @@
 """The `gmpp` command. Each module adds its sub-commands, and imports what is heavy only to run."""
 
 import argparse
+import io
 import os
 import signal
 import sys
@@ -8,7 +9,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from analysis.errors import AnalysisError
-from simulate.cli import forecast, look, reproduce, run, status
+from simulate.cli import forecast, look, plugins, reproduce, run, status
 from simulate.errors import InputError, RunError
 
 RESUME = "Finished cells are saved: run the same command again to continue."
@@ -27,17 +28,32 @@ def parser() -> argparse.ArgumentParser:
         "130 Ctrl-C.",
     )
     commands = top.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (run, status, look, reproduce, forecast):
+    for module in (run, status, look, plugins, reproduce, forecast):
         module.register(commands)
+    _add_plugin_option(commands.choices["run"])
+    _add_plugin_option(commands.choices["plot"])
     return top
+
+
+def _add_plugin_option(command: argparse.ArgumentParser) -> None:
+    kinds = [a for a in command._actions if isinstance(a, argparse._SubParsersAction)]
+    for parser in kinds[0].choices.values() if kinds else [command]:
+        plugins.add_option(parser)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A file or pipe gets UTF-8 on every platform. A terminal that lacks † or × gets an escape.
+        sys.stdout.reconfigure(
+            encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace"
+        )
     args = parser().parse_args((sys.argv[1:] if arguments is None else arguments) or ["--help"])
     advice = f" {RESUME}" if getattr(args, "resumable", False) else ""
     previous = signal.signal(signal.SIGTERM, _terminate)
     try:
+        for path in getattr(args, "plugin", ()):
+            plugins.load(path)
         exit_status = args.handler(args)
         sys.stdout.flush()
         return exit_status

@@ -21,7 +21,17 @@ _OPERATORS: dict[type, np.ufunc] = {
     ast.USub: np.negative,
     ast.UAdd: np.positive,
 }
-FUNCTIONS: dict[str, np.ufunc] = {"ln": np.log, "log": np.log, "exp": np.exp, "sqrt": np.sqrt}
+FUNCTIONS: dict[str, np.ufunc] = {
+    "ln": np.log,
+    "log": np.log,
+    "exp": np.exp,
+    "sqrt": np.sqrt,
+    "sin": np.sin,
+    "cos": np.cos,
+    "abs": np.abs,
+    "min": np.minimum,
+    "max": np.maximum,
+}
 
 
 @dataclass(frozen=True)
@@ -61,8 +71,11 @@ class Formula:
             case ast.BinOp(left, op, right) if type(op) in _OPERATORS:
                 operands = self._evaluate(left, values), self._evaluate(right, values)
                 return _OPERATORS[type(op)](*operands)
-            case ast.Call(ast.Name(id=name), [argument], []) if name in FUNCTIONS:
+            case ast.Call(ast.Name(id=name), [argument], []) if _takes(name, 1):
                 return FUNCTIONS[name](self._evaluate(argument, values))
+            case ast.Call(ast.Name(id=name), [_, _, *_] as arguments, []) if _takes(name, 2):
+                evaluated = (self._evaluate(argument, values) for argument in arguments)
+                return functools.reduce(FUNCTIONS[name], evaluated)
             case ast.Name(id=name) | ast.Call(ast.Name(id=name)) if name not in FUNCTIONS:
                 known = [self.variable, "e", *FUNCTIONS]
                 if name not in known:
@@ -70,9 +83,13 @@ class Formula:
         raise _not_arithmetic()
 
 
+def _takes(name: str, arguments: int) -> bool:
+    return name in FUNCTIONS and FUNCTIONS[name].nin == arguments
+
+
 @functools.lru_cache(maxsize=4096)
 def _tree(text: str) -> ast.expr:
-    if not re.fullmatch(r"[A-Za-z0-9_ .+\-*/^()]+", text):
+    if not re.fullmatch(r"[A-Za-z0-9_ .+\-*/^(),]+", text):
         raise _not_arithmetic()
     if product := re.search(r"(?<![A-Za-z])[\d.]+(?![eE][-+]?\d)[A-Za-z]+", text):
         raise InputError(f"write the * in {product[0]!r}.")
@@ -85,5 +102,5 @@ def _tree(text: str) -> ast.expr:
 def _not_arithmetic() -> InputError:
     return InputError(
         "this is not arithmetic. A formula has numbers, + - * / ^, matching brackets, "
-        "e, and ln, log, exp or sqrt of one value."
+        "e, ln, log, exp, sqrt, sin, cos or abs of one value, and min or max of several."
     )

@@ -34,6 +34,19 @@ class Within(NamedTuple):
     high: float
 
 
+class Cost(NamedTuple):
+    """A built-in part's nanoseconds on one core, for the estimate and the plan.
+
+    They are for each step, for each expert at each step, and for either times the square of the
+    number of signals plus 2.
+    """
+
+    step: float = 0.0
+    expert_step: float = 0.0
+    squared_step: float = 0.0
+    squared_expert_step: float = 0.0
+
+
 @dataclass(frozen=True)
 class Part:
     """A process, a kind of expert, a loss or an algorithm."""
@@ -41,6 +54,7 @@ class Part:
     kind: str
     name: str
     definition: Callable[..., Any]
+    cost: Cost = Cost()  # noqa: RUF009
     #: The lines of a user's file as they were when it ran, by file name.
     lines: Mapping[str, list[str]] = field(default_factory=dict, compare=False, repr=False)
 
@@ -60,6 +74,11 @@ class Part:
             for name, argument in self.signature.parameters.items()
             if argument.kind is argument.KEYWORD_ONLY
         }
+
+    @property
+    def weighs_experts(self) -> bool:
+        """Say whether a built-in algorithm combines experts, rather than seeing the signals."""
+        return not hasattr(self.definition, "forecast_rows")
 
     def check_numbers(self, numbers: Sequence[float]) -> None:
         """Refuse numbers that the definition cannot take."""
@@ -83,8 +102,23 @@ class Part:
                     )
 
     def call(self, *arguments: Any, cell: Mapping[str, Any]) -> Any:
-        """Call the definition with those of a cell's values that it names."""
+        """Call the definition with the cell's values that it names. Unset bounds are None."""
+        cell = {"lower": None, "upper": None, **cell}
         return self.definition(*arguments, **{k: cell[k] for k in self.keywords if k in cell})
+
+
+class Choice(NamedTuple):
+    """A part, with the numbers of its label."""
+
+    part: Part
+    numbers: tuple[float, ...] = ()
+
+    def __str__(self) -> str:
+        return f"{self.part.kind} {self.part.name}"
+
+    def call(self, *leading: Any, cell: Mapping[str, Any]) -> Any:
+        """Call the part with some first arguments, and then its numbers."""
+        return self.part.call(*leading, *self.numbers, cell=cell)
 
 
 def known(kind: str) -> dict[str, Part]:
@@ -100,49 +134,47 @@ def _import_built_in(kind: str) -> None:
         importlib.import_module(f"{home.__name__}.{module.name}")
 
 
-def _define(kind: str, definition: Any, name: str | None) -> Any:
+def _define(kind: str, definition: Any, name: str | None, cost: Cost | None = None) -> Any:
     if definition is None:
-        return lambda definition: _define(kind, definition, name)
+        return lambda definition: _define(kind, definition, name, cost)
     if not (inspect.isfunction(definition) or inspect.isclass(definition)):
         raise InputError(f"@{kind} goes on a function or a class, not on {definition!r}.")
     name = (name or re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", definition.__name__)).lower().strip("_")
     if not re.fullmatch(r"[a-z][a-z0-9]*(_[a-z0-9]+)*", name):
         raise InputError(f"{name!r} cannot stand in a study. Name it, as in @{kind}(name='mine').")
-    part = Part(kind, name, definition)
+    part = Part(kind, name, definition, cost or Cost())
     if not part.built_in:
         if (other := known(kind).get(name)) and other.built_in:
             raise InputError(f"{name} is a built-in {kind}. Give yours another name.")
-        part = Part(kind, name, definition, _lines_of_callers())
+        part = Part(kind, name, definition, Cost(), _lines_of_caller())
     _PARTS[kind][name] = part
     return definition
 
 
-def _lines_of_callers() -> dict[str, list[str]]:
-    """Read the calling files now, since the user may edit them before a study is run."""
-    frame, lines = inspect.currentframe(), {}
-    while frame and not lines:
-        if (file := frame.f_code.co_filename) != __file__:
-            linecache.checkcache(file)
-            lines[file] = linecache.getlines(file)
+def _lines_of_caller() -> dict[str, list[str]]:
+    """Read the calling file now, since the user may edit it before a study is run."""
+    frame: Any = inspect.currentframe()
+    while frame.f_code.co_filename == __file__:
         frame = frame.f_back
-    return lines
+    linecache.checkcache(file := frame.f_code.co_filename)
+    return {file: linecache.getlines(file)}
 
 
-def algorithm(definition: Any = None, *, name: str | None = None) -> Any:
+def algorithm(definition: Any = None, *, name: str | None = None, cost: Cost | None = None) -> Any:
     """Make a class, or a function that returns an object, a value of the parameter `algorithm`.
 
     The object has `predict(forecasts)` and `update(response)`, or river's `predict_one(x)` and
     `learn_one(x, y)`. `MyRule` is "my_rule" in a study, unless it is given another `name`.
     """
-    return _define("algorithm", definition, name)
+    return _define("algorithm", definition, name, cost)
 
 
-def expert(definition: Any = None, *, name: str | None = None) -> Any:
+def expert(definition: Any = None, *, name: str | None = None, cost: Cost | None = None) -> Any:
     """Make a function a value of the parameter `expert`.
 
     It takes one window's signals and responses, and returns a function of later signals.
     """
-    return _define("expert", definition, name)
+    return _define("expert", definition, name, cost)
 
 
 def process(definition: Any = None, *, name: str | None = None) -> Any:

@@ -8,6 +8,7 @@ import numpy as np
 
 from simulate.core.formula import Formula
 from simulate.core.schedules import schedule
+from simulate.errors import InputError
 
 #: A sum of float64 weights that comes this close to 1 is 1.
 ROUND_OFF = 1e-15
@@ -48,31 +49,52 @@ class Prior:
         return self.shape in ("constant", "power") and self.power <= 1
 
 
+def checked(formula: Formula, births: np.ndarray) -> np.ndarray:
+    """Return a formula's π_i for these experts, the first among them, or refuse it."""
+    values, named = formula(births), f"weight = {formula.label!r}"
+    for k in np.flatnonzero(~((values >= 0) & np.isfinite(values)))[:1]:
+        cause = "negative" if values[k] < 0 else "not a finite number"
+        raise InputError(f"{named} is {cause} at i = {births[k]:.0f}: {values[k]:g}.")
+    if values[0] == 0:
+        raise InputError(f"{named} is 0 at i = 1. The first expert needs some weight.")
+    with np.errstate(over="ignore"):
+        mass = values.sum()
+    if mass > 1 + 1e-12:
+        raise InputError(
+            f"{named} sums to {mass:.6g} over {len(births):,} experts that can be born, which is "
+            f"more than 1. Divide it, as in '({formula.label})/{mass * 1.00001:.6g}'. That is left "
+            "to you, because the scale changes the results."
+        )
+    return values
+
+
 @schedule
 def weights(prior: Prior, horizon: int, length: int) -> np.ndarray:
-    """Return π_1 … π_horizon."""
+    """Return π_i for i = 0 … horizon. There is no expert 0."""
     i = np.arange(1.0, horizon + 1)
     if isinstance(prior.shape, Formula):
-        return prior.shape(i)
-    return NAMED[prior.shape](i, prior.power, max(2 * length, horizon))
+        return np.append(0.0, checked(prior.shape, i))
+    return np.append(0.0, NAMED[prior.shape](i, prior.power, max(2 * length, horizon)))
 
 
 @schedule
 def births(prior: Prior, horizon: int, length: int) -> np.ndarray:
-    """Return how the unborn mass is divided at each step t, as `divide` does."""
-    masses = weights(prior, horizon, length)
+    """Return `divide_unborn` of a prior."""
+    return divide_unborn(weights(prior, horizon, length))
+
+
+def divide_unborn(masses: np.ndarray) -> np.ndarray:
+    """Given each π_i, return how the unborn mass is divided at each birth, in three columns.
+
+    They are the share that the newborn takes, the share that stays unborn, and the least prior
+    mass that any born expert, or the unborn together, hold.
+    """
     beyond = -math.fsum(np.append(masses, -1.0))
     # Summed from the far end, because 1 − Σ born would cancel.
     unborn = np.cumsum(np.append(masses, beyond if beyond > ROUND_OFF else 0.0)[::-1])[::-1]
-    return np.vstack([np.zeros(3), divide(masses, unborn[1:])])
-
-
-def divide(masses: np.ndarray, unborn: np.ndarray) -> np.ndarray:
-    """Given π_t and the prior mass still unborn after it, return three columns.
-
-    They are the share of the unborn mass that expert t takes, the share that stays unborn, and the
-    least prior mass that any born expert, or the unborn together, hold.
-    """
-    before = np.where(masses + unborn > 0, masses + unborn, 1.0)
-    least = np.minimum(np.minimum.accumulate(masses), unborn)
-    return np.column_stack([masses / before, unborn / before, least])
+    table = np.zeros((len(masses), 3))
+    own, unborn = masses[1:], unborn[2:]
+    before = np.where(own + unborn > 0, own + unborn, 1.0)
+    table[1:, 0], table[1:, 1] = own / before, unborn / before
+    table[1:, 2] = np.minimum(np.minimum.accumulate(own), unborn)
+    return table

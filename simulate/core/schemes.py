@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from simulate.core.formula import Formula
 from simulate.core.schedules import schedule
+from simulate.errors import InputError
 
 GREATEST_GAMMA = 32.0
 
@@ -14,16 +16,46 @@ SIGNS = {"start": None, "uniform_past": 0, "increasing_past": 1, "decaying_past"
 
 @dataclass(frozen=True)
 class Scheme:
-    """m_t is the mean of the past vectors v_q weighted by (t − q)^exponent, or v_0 for None."""
+    """m_t is the mean of the past vectors v_q, weighted by a function of their age t − q.
 
-    exponent: float | None
+    That is age^exponent or a formula. With neither, m_t is v_0.
+    """
+
+    exponent: float | None = None
+    formula: Formula | None = None
+
+    def __call__(self, ages: np.ndarray) -> np.ndarray:
+        """Return the weights of the vectors of these ages. `start` has all on the oldest."""
+        if self.formula:
+            return checked(self.formula, ages)
+        return 1.0 * (ages == ages.max()) if self.exponent is None else ages**self.exponent
+
+
+def checked(formula: Formula, ages: np.ndarray) -> np.ndarray:
+    """Return a formula's weights, or refuse it."""
+    values = formula(ages)
+    for k in np.flatnonzero(~((values >= 0) & np.isfinite(values)))[:1]:
+        cause = "negative" if values[k] < 0 else "not a finite number"
+        raise InputError(f"scheme = {formula.label!r} is {cause} at age {ages[k]:.0f}.")
+    return values
+
+
+@schedule
+def by_age(scheme: Scheme, steps: int) -> np.ndarray:
+    """Return the weights of the ages 0 … steps − 1. A formula's greatest is made 1."""
+    weights = np.append(0.0, scheme(np.arange(1.0, steps)))
+    return weights / (weights.max() or 1) if scheme.formula else weights
 
 
 @schedule
 def shares(scheme: Scheme, steps: int) -> np.ndarray:
-    """Return, for each step t, the sum of the past's weights, and β_t: the share on v_0."""
-    if scheme.exponent is None:
-        return np.ones((steps, 2))
-    by_age = np.arange(1.0, steps) ** scheme.exponent
-    sums = np.cumsum(by_age)
-    return np.vstack([np.ones(2), np.column_stack([sums, by_age / sums])])
+    """Return, for each step t, the sum of the past's weights, and β_t: the share on v_0.
+
+    Until some age has a weight, m_t is v_0.
+    """
+    table = np.ones((steps, 2))
+    if scheme != Scheme():
+        weights = by_age(scheme, steps)
+        sums = np.cumsum(weights)
+        table[sums > 0] = np.column_stack([sums, weights / np.where(sums > 0, sums, 1)])[sums > 0]
+    return table

@@ -8,6 +8,31 @@ import numpy as np
 
 
 @dataclass(frozen=True)
+class Rows:
+    """A series as the user gave it, oldest first, with NaN where a value is missing."""
+
+    signals: np.ndarray
+    responses: np.ndarray
+    names: tuple[str, ...]  # of the signals
+    #: Each row's place on the regular grid of times, and the lengths of the seasons on that grid.
+    positions: np.ndarray
+    periods: tuple[int, ...] = ()
+    #: The user's own forecasts, a column for each, if they are to be the experts.
+    forecasts: np.ndarray | None = None
+
+    @classmethod
+    def regular(cls, signals: np.ndarray, responses: np.ndarray) -> "Rows":
+        """Return rows with no gaps and no calendar."""
+        names = tuple(f"x{j}" for j in range(signals.shape[1]))
+        return cls(signals, responses, names, np.arange(len(responses)))
+
+    @property
+    def known(self) -> np.ndarray:
+        """Say which rows have a response. Those are the steps."""
+        return ~np.isnan(self.responses)
+
+
+@dataclass(frozen=True)
 class Series:
     """Signals and responses, with the bounds (a, b) that hold at each step."""
 
@@ -27,5 +52,11 @@ class Series:
     true_quantile: Callable[[float], np.ndarray] | None = None
     #: What the process tells of itself, for an algorithm that names `law`.
     law: Any = None
-    #: What was taken off the responses and bounds.
+    #: The user's rows, and what was taken off their responses and bounds, and off their signals.
+    rows: Rows | None = None
     offset: float = 0.0
+    signal_offsets: np.ndarray | float = 0.0
+
+    def as_given(self) -> Rows:
+        """Return the rows before anything was filled in, dropped or taken off."""
+        return self.rows or Rows.regular(self.signals, self.responses)

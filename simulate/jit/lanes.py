@@ -183,7 +183,8 @@ def fma(a: Lanes, b: Lanes, c: Lanes) -> Lanes:
 @_compiles_to(_lanewise(_choose))
 def where_less(a: Lanes, b: Lanes, if_less: Lanes, otherwise: Lanes) -> Lanes:
     """Return `if_less` where a < b, and `otherwise` elsewhere, as where one of them is NaN."""
-    return np.where(a < b, if_less, otherwise)[()]
+    chosen: Any = np.where(a < b, if_less, otherwise)
+    return chosen[()]
 
 
 @_compiles_to(_lanewise(_lesser))

@@ -6,6 +6,7 @@ arrays and of the objects that it holds.
 """
 
 import functools
+import hashlib
 import inspect
 from typing import Any
 
@@ -116,11 +117,11 @@ class _ObjectType(types.Type):
         for name, kind in fields:
             self.places[name] = self.size, kind
             self.size += 1 + getattr(kind, "ndim", 0)
-        listed = ", ".join(f"{name}: {kind}" for name, kind in fields)
-        super().__init__(f"{cls.__module__}.{cls.__qualname__}({listed})")
+        digest = hashlib.sha256(repr((cls.__module__, fields)).encode()).hexdigest()
+        super().__init__(f"{cls.__qualname__}.{digest[:12]}")
 
 
-_layout = functools.cache(_ObjectType)
+_layout: Any = functools.cache(_ObjectType)
 _WORD = ir.IntType(64)
 
 
@@ -142,7 +143,7 @@ def _unbox(kind: Any, python_object: Any, call: Any) -> Any:
 class _Attributes(AttributeTemplate):
     key = _ObjectType
 
-    def generic_resolve(self, owner: Any, name: str) -> Any:
+    def generic_resolve(self, owner: Any, name: str) -> Any:  # type: ignore[override]
         if name in owner.places:
             return owner.places[name][1]
         member = getattr(owner.cls, name, None)

@@ -5,11 +5,11 @@ import math
 import re
 from collections.abc import Collection
 
-from simulate.core import priors, schemes
-from simulate.core.experts.kinds import ExpertKind
+from simulate.core import parts, priors, schemes
 from simulate.core.formula import FUNCTIONS, Formula
 from simulate.errors import InputError, suggestion
 
+_NAME = re.compile(r"\s*([A-Za-z][\w -]*?)\s*(?:\(.*\))?\s*")
 _CALL = re.compile(r"\s*([A-Za-z][A-Za-z_ -]*?)\s*(?:\((.*)\))?\s*")
 
 
@@ -20,6 +20,11 @@ def word(text: str, known: Collection[str]) -> str:
     'increasing_past'
     """
     name = re.sub(r"[\s_-]+", "_", text.strip().lower())
+    name = (
+        name
+        if name in known
+        else {k.replace("_", ""): k for k in known}.get(name.replace("_", ""), name)
+    )
     if name not in known:
         raise InputError(f"this name is unknown. {suggestion(name, known)}")
     return name
@@ -33,22 +38,28 @@ def _call(text: str, known: Collection[str], numbered: Collection[str]) -> tuple
         return name, None
     if name not in numbered:
         raise InputError(f"{name} takes no number in brackets.")
-    try:
-        number = float(match[2])
-    except ValueError:
-        number = math.nan
-    if not math.isfinite(number):
+    number, *others = numbers_in(f"{name}({match[2]})")
+    if others:
         raise InputError(f"{name} takes one plain number in brackets, as in {name}(0.5).")
-    return name, number + 0.0  # which turns −0 into 0
+    return name, float(number)
 
 
-def _label(name: str, number: float) -> str:
-    return f"{name}({repr(number).removesuffix('.0')})"
+def _label(name: str, *numbers: float) -> str:
+    return f"{name}({','.join(repr(number).removesuffix('.0') for number in numbers)})"
+
+
+def _is_formula(text: str, *variables: str) -> bool:
+    """Say whether text is meant as a formula: if it is no name, or one that formulas know."""
+    match = _CALL.fullmatch(text[:300])
+    return not match or set(re.findall("[A-Za-z]+", match[1])) <= {"e", *variables, *FUNCTIONS}
 
 
 @functools.lru_cache(maxsize=4096)
 def scheme(text: str) -> tuple[str, schemes.Scheme]:
-    """Read a mixing scheme."""
+    """Read a named mixing scheme, or a formula in `age`."""
+    if _is_formula(text, "age", "t", "i"):
+        formula = Formula.parse(text, "age")
+        return formula.label, schemes.Scheme(formula=formula)
     name, gamma = _call(text, schemes.SIGNS, [name for name, sign in schemes.SIGNS.items() if sign])
     gamma = 1.0 if gamma is None else gamma
     if not 1e-6 <= gamma <= schemes.GREATEST_GAMMA:
@@ -61,8 +72,7 @@ def scheme(text: str) -> tuple[str, schemes.Scheme]:
 @functools.lru_cache(maxsize=4096)
 def weight(text: str) -> tuple[str, priors.Prior]:
     """Read a named prior, or a formula in `i`."""
-    match = _CALL.fullmatch(text[:300])
-    if not match or set(re.findall("[A-Za-z]+", match[1])) <= {"i", "e", "t", *FUNCTIONS}:
+    if _is_formula(text, "i", "t"):
         formula = Formula.parse(text, "i")
         return formula.label, priors.Prior(formula)
     name, power = _call(text, priors.NAMED, ["power"])
@@ -81,11 +91,31 @@ def alpha(text: str) -> tuple[str, Formula]:
     return formula.label, formula
 
 
-def expert(text: str) -> tuple[str, ExpertKind]:
-    """Read a kind of expert."""
-    name, penalty = _call(text, ["linear", "ridge", "arma"], ["ridge"])
-    if name != "ridge":
-        return name, ExpertKind(arma=name == "arma")
-    if penalty is None or not 0 <= penalty <= 1e100:
-        raise InputError("ridge takes a penalty from 0 to 1e100, as in ridge(0.1).")
-    return _label(name, penalty), ExpertKind(ridge=penalty)
+def part(kind: str, text: str) -> tuple[str, parts.Choice]:
+    """Read the name of a process, an expert, a loss or an algorithm, with any numbers after it."""
+    match = _NAME.fullmatch(text[:300])
+    known = parts.known(kind)
+    try:
+        found = known[word(match[1] if match else text, known)]
+    except InputError as error:
+        yours = f" If it is your own {kind}, pass its file with --plugin, or in Python import it."
+        raise InputError(f"{error}{yours * (kind != 'loss')}") from None
+    numbers = numbers_in(text)
+    found.check_numbers(numbers)
+    return _label(found.name, *numbers) if numbers else found.name, parts.Choice(found, numbers)
+
+
+def numbers_in(text: str) -> tuple[float, ...]:
+    """Return the numbers in a name's brackets. Whole ones are ints.
+
+    >>> numbers_in("forest(10, .5)"), numbers_in("linear")
+    ((10, 0.5), ())
+    """
+    name, _, inside = (piece.strip() for piece in text.strip().removesuffix(")").partition("("))
+    try:
+        numbers = [float(number) for number in inside.split(",")] if "(" in text else []
+    except ValueError:
+        numbers = [math.nan]
+    if not all(map(math.isfinite, numbers)):
+        raise InputError(f"{name} takes one plain number in brackets, as in {name}(0.5).")
+    return tuple(int(n) if n.is_integer() and abs(n) < 1e15 else n for n in numbers)

@@ -70,6 +70,10 @@ def _text(read: Callable[[str], tuple[str, Any]]) -> Callable[[Any], str]:
     return lambda value: read(str(value))[0]
 
 
+def _part(kind: str) -> Callable[[Any], str]:
+    return lambda value: names.part(kind, str(value))[0]
+
+
 def _one_of(*known: str) -> Callable[[Any], str]:
     return lambda value: names.word(str(value), known)
 
@@ -86,7 +90,7 @@ _bound = real(-1e50, 1e50)
 
 #: Cells are numbered in this order, so those that share the most work are neighbours.
 PARAMETERS = {
-    "process": Parameter("series", _one_of("linear", "arma"), "linear", "error process", own=False),
+    "process": Parameter("series", _part("process"), "linear", "process", own=False),
     "length": Parameter("series", _steps, 2000, "scored steps"),
     "generators": Parameter("series", whole(1, 1000), 5, "number of regimes", own=False),
     "dimension": Parameter("series", whole(0, 500), 10, "size of a signal", own=False),
@@ -104,31 +108,41 @@ PARAMETERS = {
     "lower": Parameter("series", _bound, -40.0, "lower bound of the responses"),
     "upper": Parameter("series", _bound, 40.0, "upper bound of the responses"),
     "warmup": Parameter("series", _steps, 50, "steps before scoring", synthetic=False),
+    "loss": Parameter("series", _part("loss"), "squared", "loss function"),
     "noise": Parameter("series", real(0, 1e50), 1.0, "noise standard deviation", own=False),
     "seed": Parameter("series", whole(0, 2**32 - 1), 101, "random seed", own=False),
-    "expert": Parameter("experts", _text(names.expert), "linear", "kind of expert"),
+    "expert": Parameter("experts", _part("expert"), "linear", "kind of expert"),
     "lags": Parameter("experts", whole(0, 500), 0, "past responses in a signal"),
     "window": Parameter("experts", whole(1, 100_000), 10, "rows in an expert's fit"),
     "switches": Parameter(
         "experts", whole(0, 1000), 10, "most switches of the best partition", synthetic=False
     ),
-    "rule": Parameter("master", _one_of("vovk", "mean", "adaptive"), "vovk", "forecasting rule"),
+    "algorithm": Parameter("master", _part("algorithm"), "gmpp", "algorithm"),
     "pool": Parameter("master", whole(0, LONGEST_SERIES), 0, "most experts alive (0: no limit)"),
+    "keep": Parameter("master", _one_of("spread", "newest"), "spread", "experts that a pool keeps"),
+    "rule": Parameter("master", _one_of("vovk", "mean", "adaptive"), "vovk", "forecasting rule"),
     "rate": Parameter("master", real(1e-4, 1e9), 1.0, "learning rate multiplier"),
     "scheme": Parameter("master", _text(names.scheme), "start", "mixing scheme"),
     "weight": Parameter("master", _text(names.weight), "default", "prior weights"),
     "alpha": Parameter("master", _text(names.alpha), "1/(t+1)", "mixing coefficient"),
 }
 
+#: Cells that differ only in these are neighbours, and run side by side.
+MIXING = ("scheme", "weight", "alpha")
+#: The parameters whose values are parts, which a user may add to.
+PLUGGABLE = ("process", "expert", "algorithm")
 #: These are axes even with one value, first and in this order.
 ALWAYS_AXES = ("noise", "scheme", "weight", "alpha", "window", "seed")
 
 
-def defaults(own: bool) -> dict[str, Label]:
-    """Return the parameters that apply to a synthetic or a user's own series, with defaults."""
-    unset = ("length", "lower", "upper") if own else ()
+def defaults(own: bool, own_process: bool = False) -> dict[str, Label]:
+    """Return the parameters that apply to a synthetic or a user's own series, with defaults.
+
+    A user's own process is drawn like the one and scored like the other, so all apply to it.
+    """
+    unset = ("length", "lower", "upper") if own else ("lower", "upper") if own_process else ()
     return {
         name: None if name in unset else parameter.default
         for name, parameter in PARAMETERS.items()
-        if (parameter.own if own else parameter.synthetic)
+        if (parameter.own if own else parameter.synthetic or own_process)
     }

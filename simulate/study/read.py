@@ -5,14 +5,16 @@ import re
 import tomllib
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from simulate.errors import InputError, suggestion
-from simulate.study import builtin, checks, own_data
-from simulate.study.parameters import ALWAYS_AXES, PARAMETERS, Label, defaults, whole
+from simulate.study import builtin, checks, code, effects, names, own_data
+from simulate.study.parameters import ALWAYS_AXES, PARAMETERS, PLUGGABLE, Label, defaults, whole
+from simulate.study.shipping import Shipment
 from simulate.study.study import Study, compact
 
 StudyLike = Study | Mapping[str, Any] | str | os.PathLike[str]
@@ -77,7 +79,7 @@ def _from_tables(tables: Mapping[str, Any], folder: Path) -> Study:
         for title in ("grid", "fixed")
     )
     points = _read("curve_points", whole(0, 100_000), given_fixed.pop("curve_points", 100))
-    settings = defaults(own="data" in tables)
+    settings = _defaults("data" in tables, (given_fixed | given_grid).get("process", "linear"))
     _check_keys(given_grid, given_fixed, settings)
 
     for name, value in given_fixed.items():
@@ -95,10 +97,33 @@ def _from_tables(tables: Mapping[str, Any], folder: Path) -> Study:
         for name, value in settings.items()
         if name not in grid and value is not None
     }
-    data, table = own_data.load(tables["data"], folder) if "data" in tables else (None, None)
-    study = Study(grid, typed, fixed, points, data, table=table)
+    data, rows = own_data.load(tables["data"], folder) if "data" in tables else (None, None)
+    study = with_plugins(Study(grid, typed, fixed, points, data, rows=rows))
     checks.combinations(study)
-    return study
+    return replace(study, ignored=effects.ignored(study))
+
+
+def _defaults(own: bool, processes: Any) -> dict[str, Label]:
+    """A user's process has its bounds from the past, unless some process needs them given."""
+    labels = [] if own else _labels("process", _expand("process", processes))
+    chosen = [names.part("process", label)[1].part for label in labels]
+    settings = defaults(own, not all(part.built_in for part in chosen))
+    if any(part.built_in or part.keywords.keys() & {"lower", "upper"} for part in chosen):
+        settings |= {name: PARAMETERS[name].default for name in ("lower", "upper")}
+    return settings
+
+
+def with_plugins(study: Study) -> Study:
+    """Return the study with the present code of the users' parts that it names."""
+    plugins: dict[str, dict[str, dict[str, str]]] = {}
+    shipments = {}
+    for kind in PLUGGABLE:
+        for label in filter(None, study.values(kind)):
+            part = names.part(kind, label)[1].part
+            if not part.built_in and (kind, part.name) not in shipments:
+                plugins.setdefault(kind, {})[part.name] = code.describe(part)
+                shipments[kind, part.name] = Shipment(part)
+    return replace(study, plugins=plugins, shipments=shipments)
 
 
 def _check_keys(grid: dict[str, Any], fixed: dict[str, Any], known: dict[str, Label]) -> None:
@@ -111,8 +136,12 @@ def _check_keys(grid: dict[str, Any], fixed: dict[str, Any], known: dict[str, La
             hint = suggestion(str(name).lower(), [*known, "curve_points"])
             raise InputError(f"{name!r} is not a parameter. {hint}")
         if name not in known:
-            kind = "with" if PARAMETERS[name].synthetic else "without"
-            raise InputError(f"{name} does not apply to a study {kind} [data].")
+            kind = (
+                "with [data]"
+                if PARAMETERS[name].synthetic
+                else "without [data] or your own process"
+            )
+            raise InputError(f"{name} does not apply to a study {kind}.")
         if name in grid and name in fixed:
             raise InputError(f"{name} stands under both [grid] and [fixed]. Keep one.")
 

@@ -1,6 +1,7 @@
 """A checked study, and the numbering of its cells."""
 
 import hashlib
+import itertools
 import json
 import math
 from collections.abc import Iterable, Sequence
@@ -10,11 +11,15 @@ from typing import Any
 
 import numpy as np
 
+from simulate.core.parts import Choice
+from simulate.core.series import Rows
+from simulate.study import names
 from simulate.study.parameters import PARAMETERS, Label, defaults
 from simulate.study.worlds import WORLDS
 
 #: This changes only when the mathematics does. Cells of different versions never share a file.
 METHOD_VERSION = 1
+DATA_KEYS = ("path", "target", "features", "time", "experts", "missing")
 NO_POOL = {"pool": {"0": ["keep"]}}
 
 
@@ -28,6 +33,8 @@ class Data:
     time: str | None
     rows: int  # those with a response
     sha256: str
+    experts: list[str] = field(default_factory=list)  # columns of the user's own forecasts
+    missing: list[float] | str | None = None
 
 
 @dataclass(frozen=True)
@@ -48,8 +55,9 @@ class Study:
     plugins: dict[str, dict[str, dict[str, str]]] = field(default_factory=dict)
     #: For each parameter, the values that leave others without effect: {label: [parameter, …]}.
     ignored: dict[str, dict[str, list[str]]] = field(default_factory=dict, compare=False)
-    #: The signals and responses of `data`. They travel to the workers, but are never stored.
-    table: tuple[np.ndarray, np.ndarray] | None = field(default=None, compare=False, repr=False)
+    #: The rows of `data` and the code of `plugins` travel to the workers, but are never stored.
+    rows: Rows | None = field(default=None, compare=False, repr=False)
+    shipments: dict[tuple[str, str], Any] = field(default_factory=dict, compare=False, repr=False)
 
     @cached_property
     def sizes(self) -> dict[str, int]:
@@ -88,6 +96,31 @@ class Study:
         settings = self.fixed | chosen
         return settings | WORLDS.get(settings.get("world", ""), {})
 
+    def choice(self, kind: str, label: str) -> Choice:
+        """Return the part that a label names, with its numbers."""
+        shipment = self.shipments.get((kind, label.partition("(")[0]))
+        return (
+            Choice(shipment.part, names.numbers_in(label))
+            if shipment
+            else names.part(kind, label)[1]
+        )
+
+    @property
+    def has_own_process(self) -> bool:
+        return "process" in self.plugins
+
+    def first_alike(self, cells: np.ndarray) -> np.ndarray:
+        """Return for each cell the first of its series that has the same forecasts."""
+        idle: dict[str, Any] = {}
+        for name in self.ignored:
+            for position, label in enumerate(self.values(name)):
+                for other in self.ignored_by(name, label):
+                    if self.sizes.get(other, 1) > 1 and PARAMETERS[other].stage != "series":
+                        idle[other] = idle.get(other, False) | (
+                            self.positions(name, cells) == position
+                        )
+        return cells - sum(idle[n] * self.positions(n, cells) * self.strides[n] for n in idle)
+
     def version_of(self, name: str, label: Label) -> str | None:
         """Return the hash of a user's part. Cells of different versions are different cells."""
         plugin = self.plugins.get(name, {}).get(str(label).partition("(")[0])
@@ -100,15 +133,25 @@ class Study:
     @cached_property
     def changed(self) -> dict[str, Label]:
         """Return the fixed settings that differ from their defaults, and have an effect."""
-        usual, idle = defaults(own=bool(self.data)), set[str]()
+        usual, idle = defaults(bool(self.data)), set[str]()
         for name in self.ignored:
             idle |= set.intersection(*(set(self.ignored_by(name, v)) for v in self.values(name)))
         return {k: v for k, v in self.fixed.items() if v != usual.get(k) and k not in idle}
 
     def curve_steps(self, settings: dict[str, Label]) -> np.ndarray:
         """Return the number of scored steps at each point of a cell's curves."""
-        scored = self.data.rows - settings["warmup"] if self.data else settings["length"]
+        scored = self.data.rows if self.data else settings["length"]
+        if self.data or self.version_of("process", settings.get("process")):
+            scored -= settings["warmup"]
         return -(-np.arange(1, self.curve_points + 1) * scored // max(1, self.curve_points))
+
+    def step_table(self) -> tuple[list[str], np.ndarray]:
+        """Return the axes that `curve_steps` depends on, and its values on those."""
+        deciding = ("process", "length", "warmup") if self.has_own_process else ("length",)
+        axes = [name for name in (("warmup",) if self.data else deciding) if name in self.grid]
+        first, combinations = self.settings(0), itertools.product(*map(self.values, axes))
+        steps = [self.curve_steps(first | dict(zip(axes, c, strict=True))) for c in combinations]
+        return axes, np.reshape(steps, [*(self.sizes[name] for name in axes), self.curve_points])
 
     def to_json(self) -> str:
         """Describe the study, without the rows of its data."""
@@ -139,7 +182,9 @@ class Study:
     ) -> "Study":
         """Rebuild a study that was stored. A parameter that it does not name has its default."""
         axes = {name: compact(values) for name, values in grid.items()}
-        settings = defaults(own=bool(data)) | fixed
+        if any(axes.get("pool", [fixed.get("pool")])):
+            fixed = {"keep": "newest"} | fixed  # the only kind of pool before `keep` was named
+        settings = defaults(bool(data), "process" in (plugins or {})) | fixed
         fixed = {k: value for k, value in settings.items() if k not in grid and value is not None}
         own = Data(**data) if data else None
         ignored = NO_POOL if ignored is None else ignored
@@ -152,8 +197,9 @@ class Study:
             "fixed": self.fixed | {"curve_points": self.curve_points},
         }
         if self.data:
-            named = {key: getattr(self.data, key) for key in ("path", "target", "features", "time")}
+            named = {key: getattr(self.data, key) for key in DATA_KEYS}
             tables["data"] = {key: value for key, value in named.items() if value is not None}
+            del tables["data"]["features" if self.data.experts else "experts"]
         return "\n".join(
             f"[{title}]\n" + "".join(f"{key} = {_toml(value)}\n" for key, value in table.items())
             for title, table in tables.items()

@@ -26,6 +26,11 @@ class Variable:
         return np.int32(-1) if self.along == "segment" else np.float64(np.nan)
 
 
+_BASELINES = {
+    "last_value": "the last value",
+    "rolling": "one rolling regression",
+    "expanding": "a regression on all the past",
+}
 _VARIABLES = {
     "master_loss": Variable("loss of the master"),
     "partition_loss": Variable("loss of the best partition", shared=True),
@@ -33,11 +38,16 @@ _VARIABLES = {
     "excess_loss": Variable("loss in excess of the true generators'", own=False),
     "published_regret": Variable("regret as the 2024 study computed it", own=False),
     "regret_bound": Variable("guaranteed bound on the regret", own=False),
-    "last_value_loss": Variable("loss of the last value", shared=True, synthetic=False),
-    "rolling_loss": Variable("loss of one rolling regression", shared=True, synthetic=False),
-    "expanding_loss": Variable("loss of a regression on all the past", True, synthetic=False),
+    **{
+        f"{name}_loss": Variable(f"loss of {what}", shared=True, synthetic=False)
+        for name, what in _BASELINES.items()
+    },
     "master_curve": Variable("cumulative loss of the master", along="point"),
     "partition_curve": Variable("cumulative loss of the best partition", True, "point"),
+    **{
+        f"{name}_curve": Variable(f"cumulative loss of {what}", True, "point", False, optional=True)
+        for name, what in _BASELINES.items()
+    },
     "segment_start": Variable("scored steps before each segment", True, "segment"),
 }
 #: The parameters that move a synthetic series' switches.
@@ -49,13 +59,13 @@ def variables(study: Study) -> dict[str, Variable]:
     return {
         name: variable
         for name, variable in _VARIABLES.items()
-        if (variable.own if study.data else variable.synthetic)
+        if (variable.own if study.data else variable.synthetic or study.has_own_process)
         and (variable.along != "point" or study.curve_points)
     }
 
 
 def axes_of(variable: Variable, study: Study) -> list[str]:
     """Return the axes that a variable depends on."""
-    if variable.along == "segment" and not study.data:
+    if variable.along == "segment" and not (study.data or study.has_own_process):
         return [name for name in study.grid if name in _SEGMENT_AXES]
     return [n for n in study.grid if not (variable.shared and PARAMETERS[n].stage == "master")]

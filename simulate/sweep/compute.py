@@ -1,100 +1,177 @@
 """What a worker does: from a block's cells to their metrics."""
 
+import time
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 
+import cachetools
 import numpy as np
 
-from simulate.core import contest, metrics, own_series
-from simulate.core.contest import Contest, Entrants
-from simulate.core.processes import draw
+from simulate.core import game, metrics, own_series, play, plugins, processes, progress
+from simulate.core.game import Game
+from simulate.core.masters import Masters
 from simulate.errors import reason_for
 from simulate.store.layout import Index, Values
 from simulate.study import names
-from simulate.study.parameters import Label
+from simulate.study.parameters import MIXING, Label
 from simulate.study.study import METHOD_VERSION, Study
 from simulate.study.variables import variables
-from simulate.sweep.plan import tables_size
+from simulate.sweep import cost
+
+#: Forecasts that a later group of the block will need again are kept, up to this many bytes.
+_KEPT = 200_000_000
 
 
 def compute(
     study: Study, cells: np.ndarray, report: Callable[[float], None] | None = None
 ) -> tuple[Index, Values]:
-    """Compute some cells. One that fails is marked with its reason, and the rest go on."""
+    """Compute some cells. One that fails is marked with its reason, and the rest go on.
+
+    `report` is told about once a second what share of them is done.
+    """
     if study.method_version != METHOD_VERSION:
         raise RuntimeError("a worker runs another version of gmpp, with another method")
-    wanted, groups = variables(study), list(_runs(cells // study.group_size))
-    values = {
-        name: np.full(
-            (
-                len(groups if variable.shared else cells),
-                *[study.curve_points] * bool(variable.along),
-            ),
-            np.nan,
-        )
-        for name, variable in wanted.items()
-        if variable.along != "segment"
-    }
-    failure, reasons = np.full(len(cells), -1, np.int32), dict[str, int]()
-    segments: list[np.ndarray] = []
-
-    for row, group in enumerate(groups):
-        try:
-            shared, own = _compute_group(study, cells[group])
-        except Exception as error:
-            failure[group] = reasons.setdefault(reason_for(error), len(reasons))
-            segments.append(np.zeros(0))
-            continue
-        segments.append(shared.pop("segment_start"))
-        for name in values:
-            values[name][row if wanted[name].shared else group] = (shared | own)[name]
-    for cell in np.flatnonzero((failure < 0) & ~np.isfinite(values["regret"])):
-        failure[cell] = reasons.setdefault("the losses overflow float64", len(reasons))
+    block = _Block(study, cells, report)
+    with progress.reported(block.note_progress if report else None):
+        segments = [block.compute_group(row) for row in range(len(block.groups))]
 
     width = max(map(len, segments))
-    values["segment_start"] = np.full((len(groups), width), -1, np.int32)
-    for row, starts in enumerate(segments):
-        values["segment_start"][row, : len(starts)] = starts
-    return Index(study, cells, failure, list(reasons), width), values
+    starts = np.full((len(segments), width), -1, np.int32)
+    for row, found in enumerate(segments):
+        starts[row, : len(found)] = found
+    index = Index(study, cells, block.failure, list(block.reasons), width)
+    return index, block.values | {"segment_start": starts}
 
 
-def contest_of(study: Study, settings: dict[str, Label]) -> Contest:
-    """Return the series, experts and best partition of a cell."""
-    if study.table:
-        bounds = (settings["lower"], settings["upper"]) if "lower" in settings else None
-        length = settings.get("length", 0)
-        series = own_series.as_series(*study.table, settings["warmup"], bounds, length)
+def game_of(study: Study, settings: dict[str, Label]) -> Game:
+    """Return the series, loss, experts and best partition of a cell."""
+    if study.rows:
+        series = own_series.as_series(study.rows, settings)
+    elif study.version_of("process", settings["process"]):
+        series = plugins.series(study.choice("process", settings["process"]), settings)
     else:
-        series = draw(settings)
-    kind, switches = names.expert(settings["expert"])[1], settings.get("switches", 0)
-    return contest.prepare(series, settings["window"], kind, settings["lags"], switches)
+        series = processes.draw(settings)
+    loss = study.choice("loss", settings["loss"]).call(cell=settings)
+    return game.prepare(series, loss, study.choice("expert", settings["expert"]), settings)
 
 
-def entrants_of(study: Study, cells: np.ndarray) -> Entrants:
-    """Return the masters of some cells that share their tables."""
+def masters_of(study: Study, cells: np.ndarray) -> Masters:
+    """Return the masters of some cells that differ only in scheme, weight and alpha."""
     settings = study.settings(int(cells[0]))
-    return Entrants(
-        rule=settings["rule"],
-        pool=settings["pool"],
-        rate=settings["rate"],
-        schemes=[names.scheme(label)[1] for label in study.grid["scheme"]],
-        priors=[names.weight(label)[1] for label in study.grid["weight"]],
-        alphas=[names.alpha(label)[1] for label in study.grid["alpha"]],
-        picks=np.column_stack([study.positions(n, cells) for n in ("scheme", "weight", "alpha")]),
-    ).only(slice(None))
+    axes = (np.unique(study.positions(name, cells), return_inverse=True) for name in MIXING)
+    (schemes, priors, alphas), picks = zip(*axes, strict=True)
+    return Masters(
+        study.choice("algorithm", settings["algorithm"]),
+        settings,
+        [names.scheme(study.grid["scheme"][k])[1] for k in schemes],
+        [names.weight(study.grid["weight"][k])[1] for k in priors],
+        [names.alpha(study.grid["alpha"][k])[1] for k in alphas],
+        np.column_stack(picks),
+    )
 
 
-def _compute_group(study: Study, cells: np.ndarray) -> tuple[Values, Values]:
-    """Return the shared metrics of cells of one group, and their own."""
-    settings = study.settings(int(cells[0]))
-    shared, points = contest_of(study, settings), study.curve_steps(settings)
-    batches = [
-        metrics.of_masters(shared, entrants, steps, points)
-        for run in _runs(cells // tables_size(study))
-        for entrants, steps in contest.run(shared, entrants_of(study, cells[run]))
-    ]
-    own = {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
-    return metrics.of_contest(shared, points), own
+class _Block:
+    """The metrics and failures of some cells, as they are filled in group by group."""
+
+    def __init__(
+        self, study: Study, cells: np.ndarray, report: Callable[[float], None] | None
+    ) -> None:
+        self.study, self.cells, self.report = study, cells, report
+        self.groups, self.alike = list(_runs(cells // study.group_size)), study.first_alike(cells)
+        self.values = {
+            name: np.full(
+                (len(self.groups if variable.shared else cells), study.curve_points)[
+                    : 1 + bool(variable.along)
+                ],
+                np.nan,
+            )
+            for name, variable in variables(study).items()
+            if variable.along != "segment"
+        }
+        self.failure, self.reasons = np.full(len(cells), -1, np.int32), dict[str, int]()
+        #: The first cells whose forecasts another group shares, and those that have been computed.
+        self.wanted_again = self.alike[self.alike // study.group_size != cells // study.group_size]
+        self.kept = cachetools.LRUCache[bytes, np.ndarray](_KEPT, lambda array: array.nbytes)
+        self.group, self.batch, self.reported_at = self.groups[0], cells[:0], time.monotonic()
+
+    def compute_group(self, row: int) -> np.ndarray:
+        """Fill in one group, and return the first steps of its segments."""
+        study, self.group = self.study, self.groups[row]
+        settings = study.settings(int(self.cells[self.group.start]))
+        try:
+            shared, points = game_of(study, settings), study.curve_steps(settings)
+        except Exception as error:
+            self._fail(self.group, reason_for(error))
+            return np.zeros(0)
+        found = metrics.of_game(shared, points)
+        for name in found.keys() & self.values.keys():
+            self.values[name][row] = found[name]
+
+        # Cells with the same forecasts are computed once, and all get those numbers.
+        firsts, places, copies = np.unique(self.alike[self.group], True, True)
+        leaders = self.group.start + places
+        for run in _runs(firsts // study.span(MIXING)):
+            self._compute_masters(shared, leaders[run], points)
+        if len(leaders) < len(copies):
+            for name, variable in variables(study).items():
+                if not variable.shared:
+                    self.values[name][self.group] = self.values[name][leaders[copies]]
+            self.failure[self.group] = self.failure[leaders[copies]]
+        return found["segment_start"]
+
+    def _compute_masters(self, shared: Game, places: np.ndarray, points: np.ndarray) -> None:
+        try:
+            masters = masters_of(self.study, self.cells[places])
+            batches = list(play.batches(shared, masters))
+        except Exception as error:
+            return self._fail(places, reason_for(error))
+        while batches:
+            members = batches.pop(0)
+            batch, self.batch = masters.only(members), places[members]
+            try:
+                forecasts = self._forecasts(shared, batch)
+                found = (
+                    {}
+                    if forecasts is None
+                    else metrics.of_masters(shared, batch, forecasts, points)
+                )
+            except Exception as error:
+                if len(members) > 1:  # the fault may be one master's
+                    batches += np.split(members, len(members))
+                else:
+                    self._fail(self.batch, reason_for(error))
+                continue
+            for name in found.keys() & self.values.keys():
+                self.values[name][self.batch] = found[name]
+            if found and not (finite := np.isfinite(found["regret"])).all():
+                self._fail(self.batch[~finite], "the losses overflow float64")
+
+    def _forecasts(self, shared: Game, batch: Masters) -> np.ndarray | None:
+        firsts = self.alike[self.batch]
+        if (key := firsts.tobytes()) in self.kept:
+            return self.kept[key]
+        forecasts = play.play(shared, batch)
+        if forecasts is not None and forecasts.nbytes <= _KEPT and firsts[0] in self.wanted_again:
+            self.kept[key] = forecasts
+        return forecasts
+
+    def _fail(self, places: np.ndarray | slice, reason: str) -> None:
+        self.failure[places] = self.reasons.setdefault(reason, len(self.reasons))
+
+    def note_progress(self, stage: str, share: float) -> None:
+        """Turn the share of a stage of the present group into that of the block."""
+        if self.report and time.monotonic() - self.reported_at > 1:
+            costs = cost.costs(self.study, self.cells)
+            charges, first = cost.charges(self.study, self.cells, costs), self.group.start
+            fit, best = costs.experts[first], costs.partition[first]
+            done = charges[:first].sum() + {"experts": share * fit}.get(stage, fit + share * best)
+            if stage == "masters":
+                charges[first] -= fit + best
+                done += (1 - share) * best + charges[first : self.batch[0]].sum()
+                done += share * charges[self.batch].sum()
+                charges[first] += fit + best
+            self.report(min(done / charges.sum(), 1.0))
+            self.reported_at = time.monotonic()
 
 
 def _runs(keys: np.ndarray) -> Iterator[slice]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from simulate.store.layout import piece_size
 from simulate.study.study import Study
-from simulate.sweep.cost import Costs, costs
+from simulate.sweep.cost import charges, costs, tables_size
 
 #: A small sweep has about this many blocks, so that its workers finish together.
 BLOCKS = 100
@@ -21,6 +21,7 @@ SHORTEST, LONGEST = 0.15, 2.0  # seconds
 AMORTISED = 5, 60
 #: Processes are worth their start where threads would hold the GIL for this long and this share.
 GIL_SECONDS, GIL_SHARE = 4.0, 0.3
+WORTH_SHARING = 0.02  # seconds
 _BATCH = 1 << 18  # cells that are planned at a time
 
 
@@ -36,11 +37,6 @@ class Block:
         return self.start + np.flatnonzero(wanted[self.start : self.stop])
 
 
-def tables_size(study: Study) -> int:
-    """Return how many neighbouring cells share their tables."""
-    return study.span(["scheme", "weight", "alpha"])
-
-
 def blocks(study: Study, wanted: np.ndarray, at_least: int = BLOCKS) -> list[Block]:
     """Cut the wanted cells into blocks.
 
@@ -49,7 +45,8 @@ def blocks(study: Study, wanted: np.ndarray, at_least: int = BLOCKS) -> list[Blo
     steady pace, and the shortest of the last fill the gaps at the end.
     """
     batches = [Block(at, at + _BATCH, 0.0) for at in range(0, study.cells, _BATCH)]
-    seconds = sum(_charges(study, batch.cells(wanted))[0].sum() for batch in batches)
+    wanted_of = (batch.cells(wanted) for batch in batches)
+    seconds = sum(charges(study, cells, costs(study, cells)).sum() for cells in wanted_of)
     target = min(max(seconds / at_least, SHORTEST), LONGEST)
     plan = [block for batch in batches for block in _cut(study, batch.cells(wanted), target)]
     random.Random(0).shuffle(plan)
@@ -67,8 +64,10 @@ def processes(study: Study, cores: int) -> int:
     """
     sample = np.random.default_rng(0).integers(study.cells, size=1000)
     cost = costs(study, sample)
-    seconds = np.mean(cost.own + cost.tables / tables_size(study) + cost.contest / study.group_size)
-    held = np.mean(cost.python) / study.group_size
+    computed = study.first_alike(sample) == sample
+    masters = computed * (cost.own + cost.tables / tables_size(study))
+    seconds = np.mean(masters + (cost.experts + cost.partition) / study.group_size)
+    held = np.mean(cost.python / study.group_size + computed * cost.own_python)
     if held * study.cells < GIL_SECONDS:
         return 1
     most_threads = GIL_SHARE * seconds / held
@@ -87,22 +86,20 @@ def shard(study: Study, k: int, count: int) -> np.ndarray:
     return share
 
 
-def _charges(study: Study, cells: np.ndarray) -> tuple[np.ndarray, Costs]:
-    """Return each cell's seconds, with shared work charged to the first cell that needs it."""
-    cost = costs(study, cells)
-    new_tables = np.diff(cells // tables_size(study), prepend=-1) > 0
-    new_group = np.diff(cells // study.group_size, prepend=-1) > 0
-    return cost.own + new_tables * cost.tables + new_group * cost.contest, cost
-
-
 def _cut(study: Study, cells: np.ndarray, target: float) -> list[Block]:
     """Cut cells into blocks of about `target` seconds, between shared tables where it can."""
-    charges, cost = _charges(study, cells)
-    elapsed = np.append(0.0, np.cumsum(charges))
+    cost = costs(study, cells)
+    elapsed = np.append(0.0, np.cumsum(charges(study, cells, cost)))
+    # Slow cells with the same forecasts stay in one block, where they are computed once.
+    needed = np.where(cost.own + cost.tables > WORTH_SHARING, study.first_alike(cells), cells)
+    cuts = np.append(
+        np.flatnonzero(np.minimum.accumulate(needed[::-1])[::-1] > np.append(-1, cells[:-1])),
+        len(cells),
+    )
     breaks = np.flatnonzero(np.diff(cells // tables_size(study), prepend=-1, append=-1))
     plan, first = [], 0
     while first < len(cells):
-        shared = cost.tables[first] + cost.contest[first]
+        shared = cost.tables[first] + cost.experts[first] + cost.partition[first]
         # The time of the cells before k is this plus elapsed[k].
         base = shared + cost.own[first] - elapsed[first + 1]
         next_break = breaks[np.searchsorted(breaks, first, "right")]
@@ -113,7 +110,8 @@ def _cut(study: Study, cells: np.ndarray, target: float) -> list[Block]:
         else:
             reach = np.searchsorted(elapsed, target - base, "right") - 1
             stop = max(next_break, breaks[np.searchsorted(breaks, reach, "right") - 1])
-        stop = min(max(stop, first + 1), first + 2 * piece_size(study), len(cells))
+        stop = cuts[np.searchsorted(cuts, min(max(stop, first + 1), len(cells)))]
+        stop = min(stop, first + 2 * piece_size(study))
         plan.append(Block(int(cells[first]), int(cells[stop - 1]) + 1, base + elapsed[stop]))
         first = stop
     return plan

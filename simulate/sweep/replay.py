@@ -1,8 +1,8 @@
 """One cell, step by step."""
 
+import json
 import math
 import os
-import tomllib
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,15 +10,17 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from simulate.core import contest
-from simulate.core.contest import Contest, Entrants
+from simulate.core import play, trace
+from simulate.core.game import Game
+from simulate.core.masters import Masters
 from simulate.errors import InputError, suggestion
-from simulate.store.read_result import stored_study
+from simulate.store.read_result import checked_study
 from simulate.study import own_data
-from simulate.study.parameters import PARAMETERS
-from simulate.study.study import METHOD_VERSION, Study
+from simulate.study.parameters import PARAMETERS, PLUGGABLE
+from simulate.study.read import with_plugins
+from simulate.study.study import DATA_KEYS, METHOD_VERSION, Study
 from simulate.sweep.api import snapshot
-from simulate.sweep.compute import contest_of, entrants_of
+from simulate.sweep.compute import game_of, masters_of
 
 #: The most weights that a replay holds. Beyond that, neighbouring experts are summed.
 MOST_WEIGHTS = 25_000_000
@@ -27,65 +29,87 @@ MOST_WEIGHTS = 25_000_000
 def replay(
     results: xr.Dataset | str | os.PathLike[str], data: Any = None, **cell: Any
 ) -> xr.Dataset:
-    """Compute one cell of a result again, and return its forecasts, losses and weights.
+    """Compute one cell of a result again, and return its signals, forecasts, losses and weights.
 
     Name the cell as in `replay(results, noise=5, scheme="start")`. An axis that is not named is at
     its first value, and the attributes say which. A user's own series is read again from its path,
-    or from `data`: a path or a DataFrame.
+    or from `data`: a path or a DataFrame. A user's own parts must have been imported.
     """
-    study = _study_of(results if isinstance(results, xr.Dataset) else snapshot(results), data)
-    number = sum(
-        _position(study, *choice) * study.strides.get(choice[0], 0) for choice in cell.items()
-    )
-    settings = study.settings(number)
+    stored = checked_study(results if isinstance(results, xr.Dataset) else snapshot(results))
+    if stored.method_version != METHOD_VERSION:
+        raise InputError("this result was computed with another version of the method.")
+    chosen = {name: [stored.values(name)[_position(stored, name, cell[name])]] for name in cell}
+    grid = {name: chosen.get(name, values[:1]) for name, values in stored.grid.items()}
+    study = _with_rows(_with_code(replace(stored, grid=grid)), data)
+    settings, master = study.settings(0), masters_of(study, np.zeros(1, int))
     try:
-        shared = contest_of(study, settings)
+        game = game_of(study, settings)
+        played = play.play(game, master)
     except ValueError as error:
-        raise InputError(f"this cell cannot be computed: {error}.") from None
-    series = shared.series
-    forecasts, births, weights, unborn, by_expert = _trace(
-        shared, entrants_of(study, np.array([number]))
-    )
+        raise InputError(f"this cell cannot be computed: {error}") from None
+    if played is None:
+        raise InputError(f"the {master.algorithm} does not apply to this cell.")
 
+    series, forecasts = game.series, np.append(np.nan, played[0, 1:])
     steps = np.arange(len(forecasts))
     variables = {
+        "signals": (("step", "signal"), series.signals + series.signal_offsets),
         "response": ("step", series.responses + series.offset),
         "forecast": ("step", forecasts + series.offset),
-        "loss": ("step", (forecasts - series.responses) ** 2),
+        "loss": ("step", game.loss(forecasts, series.responses)),
         "scored": ("step", steps >= series.first_scored),
-        "weights": (("step", "birth"), weights),
-        "unborn": ("step", unborn),
-        "segment_start": ("segment", shared.partition.edges[:-1]),
-        "best_expert": ("segment", shared.partition.experts),
+        "segment_start": ("segment", game.partition.edges[:-1]),
+        "best_expert": ("segment", game.partition.experts),
     }
-    if series.truth is not None:
-        variables["true_forecast"] = ("step", series.truth)
-    if by_expert is not None:
-        variables["expert_forecasts"] = (("step", "birth"), by_expert + series.offset)
-    return xr.Dataset(variables, {"step": steps, "birth": births}, settings)
+    if (truth := game.loss.true_forecast(series)) is not None:
+        variables["true_forecast"] = ("step", truth + series.offset)
+    if "pool" not in study.ignored_by("algorithm", settings["algorithm"]) or game.experts.given:
+        variables |= _by_expert(game, master)
+    coordinates = {"step": steps, "signal": np.array(series.as_given().names, str)}
+    described = {"changed": json.dumps(study.changed), "ignored": json.dumps(study.ignored)}
+    return xr.Dataset(variables, coordinates, settings | described)
 
 
-def _study_of(results: xr.Dataset, data: Any) -> Study:
-    """Return the study of a result, which the user may have sliced."""
-    if "fixed" not in results.attrs:
-        raise InputError("this Dataset is not a result of gmpp: it lacks the study's attributes.")
-    axes = [name for name in PARAMETERS if name in results.coords]
-    study = stored_study(results.attrs, results.variables, axes)
-    for name in tomllib.loads(results.attrs["study"])["grid"].keys() - axes:
-        raise InputError(f"this Dataset no longer says which {name} it holds.")
-    if study.method_version != METHOD_VERSION:
-        raise InputError("this result was computed with another version of the method.")
+def _by_expert(game: Game, master: Masters) -> dict[str, Any]:
+    """Return the variables that lie along the experts. A user's algorithm shows no weights."""
+    steps = len(game.series.responses)
+    born = int(game.experts.born_by(steps - 1))
+    width = 1 if game.experts.given else math.ceil(steps * steps / MOST_WEIGHTS)
+    variables: dict[str, Any] = {"birth": ("birth", np.arange(1, born + 1, width))}
+    if master.algorithm.part.built_in and master.algorithm.part.weighs_experts:
+        weights, unborn = trace.weights(game, master, width)
+        variables["weights"] = (("step", "birth"), weights)
+        variables |= {} if unborn is None else {"unborn": ("step", unborn)}
+    if width == 1:
+        forecasts = trace.expert_forecasts(game, master) + game.series.offset
+        variables["expert_forecasts"] = (("step", "birth"), forecasts)
+    return variables
+
+
+def _with_code(stored: Study) -> Study:
+    """Return a study of one cell with the users' parts, which must be as they were."""
+    study = with_plugins(stored)
+    for kind in PLUGGABLE:
+        (label,) = stored.values(kind)
+        if study.version_of(kind, label) != stored.version_of(kind, label):
+            raise InputError(
+                f"the {kind} {label} has changed since this result was computed. Run the study "
+                "again, or restore its text from the result's attribute `plugins`."
+            )
+    return study
+
+
+def _with_rows(study: Study, data: Any) -> Study:
     if not study.data:
         return study
     if data is None and study.data.path is None:
         raise InputError("this result was computed from a DataFrame. Pass it as data=.")
-    columns = {key: getattr(study.data, key) for key in ("target", "features", "time")}
-    found, table = own_data.load(
-        columns | {"path": study.data.path if data is None else data}, Path()
-    )
+    table = {key: getattr(study.data, key) for key in DATA_KEYS}
+    table |= {"features": None} if study.data.experts else {}
+    found, rows = own_data.load(table | ({} if data is None else {"path": data}), Path())
     if found != study.data:
         raise InputError("the data has changed since this result was computed.")
-    return replace(study, table=table)
+    return replace(study, rows=rows)
 
 
 def _position(study: Study, name: str, value: Any) -> int:
@@ -95,32 +119,7 @@ def _position(study: Study, name: str, value: Any) -> int:
     values = study.values(name)
     try:
         wanted = value if isinstance(values[0], str) else float(value)
-        return values.index(PARAMETERS[name].read(wanted))
+        return values.index(wanted if wanted in values else PARAMETERS[name].read(wanted))
     except (ValueError, TypeError):
         listed = ", ".join(map(str, values[:20])) + ", …" * (len(values) > 20)
         raise InputError(f"{name} has no value {value!r}. Choose from: {listed}.") from None
-
-
-def _trace(shared: Contest, master: Entrants) -> tuple[Any, ...]:
-    """Run one master a step at a time, and note its weights before each."""
-    count = len(shared.series.responses)
-    trial, steps = contest.begin(shared, master)
-    trial.advance(steps, count)
-    aggregator, steps = contest.begin(shared, master, in_logs=bool(trial.doubtful[0]))
-
-    width = math.ceil(count * count / MOST_WEIGHTS)
-    births, pool = np.arange(1, count, width), aggregator.panel.pool
-    weights, unborn = np.zeros((count, len(births))), np.ones(count)
-    by_expert = np.full((count, count - 1), np.nan) if width == 1 else None
-    owners = np.zeros(pool, np.int64)  # the column of the expert in each slot from 1 on
-    for t in range(1, count):
-        slot, alive = (t - 1) % pool, min(t, pool)
-        owners[slot] = (t - 1) // width
-        mixed, (taken, left, _) = aggregator.weights(0), steps.births[0, t]
-        mixed[1 + slot] += taken * mixed[0]
-        unborn[t] = left * mixed[0]
-        weights[t] = np.bincount(owners[:alive], mixed[1 : 1 + alive], len(births))
-        aggregator.advance(steps, t + 1)
-        if by_expert is not None:
-            by_expert[t, owners[:alive]] = aggregator.panel.forecasts[1 : 1 + alive]
-    return np.append(np.nan, steps.forecasts[0, 1:]), births, weights, unborn, by_expert

@@ -31,6 +31,7 @@ EXPERTS_AND_MASTERS = {
     "rule": st.sampled_from(["vovk", "mean", "adaptive"]),
     "rate": st.sampled_from([1, 0.25, 16, 1024]),
     "pool": st.sampled_from([0, 0, 0, 1, 2, 7, 16, 40]),
+    "keep": st.sampled_from(["spread", "newest"]),
     "curve_points": st.sampled_from([1, 7, 100]),
 }
 

@@ -5,11 +5,12 @@ from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
+from scipy.stats import norm
 
 from simulate.study.read import read_study
-from simulate.sweep.compute import compute, contest_of
+from simulate.sweep.compute import compute, game_of
 from tests import naive
-from tests.naive import metrics
+from tests.naive import labels, metrics
 
 TOLERANCE = 1e-9
 
@@ -21,17 +22,17 @@ def data_table(signals, responses):
 
 
 def computed(settings, table=None):
-    """Return the metrics of one cell, and its contest."""
+    """Return the metrics of one cell, and its game."""
     study = read_study({"fixed": settings} | ({"data": data_table(*table)} if table else {}))
     index, values = compute(study, np.arange(1))
     assert not index.reasons
     cell = {name: value[0] for name, value in values.items()}
-    return SimpleNamespace(**cell), contest_of(study, study.settings(0))
+    return SimpleNamespace(**cell), game_of(study, study.settings(0))
 
 
 def differences(settings, table=None):
     """Return each metric's error, as a share of the master's loss or of its own size if greater."""
-    (cell, contest), run = computed(settings, table), naive.run(settings, table)
+    (cell, game), run = computed(settings, table), naive.run(settings, table)
     y, edges = run.series.responses, run.series.edges
     first = run.cell.warmup if table else edges[0]
     count = run.cell.curve_points
@@ -41,21 +42,25 @@ def differences(settings, table=None):
     scale = max(master[-1], 1e-9 * (1 + np.sum(y**2)))
 
     # Equally good partitions may differ, so the product's is followed, and must lose the least.
-    best = contest.partition
+    best = game.partition
     followed = np.repeat(best.experts, np.diff(best.edges))
     path = np.cumsum(run.expert_losses[np.arange(first, len(y)), followed])
     if table:
         assert len(best.experts) <= run.cell.switches + 1
         assert np.diff(best.experts).all()
         least = metrics.best_with_switches(run.expert_losses, first, run.cell.switches)
-        expected = metrics.baseline_losses(run)
+        curves = metrics.baseline_curves(run)
+        expected = {f"{name}_loss": curve[-1] for name, curve in curves.items()}
+        expected |= {f"{name}_curve": curve[points] for name, curve in curves.items()}
     else:
         assert list(best.edges) == edges
         least = sum(metrics.best_on(run.expert_losses, *segment) for segment in pairwise(edges))
         charged = np.sum([*metrics.published_charges(run, TOLERANCE * scale)], axis=0)
+        published = np.clip(cell.published_regret, *(master[-1] - charged[::-1]))
+        truth = run.series.truth + run.cell.noise * norm.ppf(labels.split(run.cell.loss, 0.5)[1])
         expected = {
-            "excess_loss": master[-1] - np.sum((run.series.truth - y)[first:] ** 2),
-            "published_regret": np.clip(cell.published_regret, *(master[-1] - charged[::-1])),
+            "excess_loss": master[-1] - np.sum(labels.loss(run.cell, truth, y)[first:]),
+            "published_regret": published if run.cell.loss == "squared" else np.nan,
             "regret_bound": metrics.regret_bound(run, best.experts),
         }
     expected |= {

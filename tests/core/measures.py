@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 import simulate
-from simulate.core import contest
-from simulate.sweep.compute import contest_of, entrants_of
+from simulate.core import play, trace
+from simulate.sweep.compute import game_of, masters_of
 
 
 def published_differences(path, client):
@@ -19,18 +19,18 @@ def published_differences(path, client):
 def scaled_normalisers(study, cells):
     """Return Z e^(ηh) at each step of some cells that differ only in scheme, weight and alpha.
 
-    It is computed from the weights and forecasts of the product's own aggregator.
+    It is computed from the weights of the plain form, and the forecasts of the sweep's own path.
     """
-    cell, entrants = study.settings(int(cells[0])), entrants_of(study, cells)
-    aggregator, steps = contest.begin(contest_of(study, cell), entrants)
-    a, b = cell["lower"], cell["upper"]
-    eta, ratios = cell["rate"] * 2 / (b - a) ** 2, []
-    for t, y in enumerate(steps.responses[1:], start=1):
-        weights = np.array([aggregator.weights(c)[:t] for c in range(len(cells))])
-        aggregator.advance(steps, t + 1)
-        f = aggregator.panel.forecasts[1 : t + 1]
-        factors = np.exp(-eta * ((f if cell["rule"] == "vovk" else f.clip(a, b)) - y) ** 2)
-        taken, left, _ = steps.births[entrants.picks[:, 1], t].T
-        born = weights[:, 1:] @ factors[:-1] + weights[:, 0] * taken * factors[-1]
-        ratios.append(born * np.exp(eta * (steps.forecasts[:, t] - y) ** 2) + weights[:, 0] * left)
+    cell, masters = study.settings(int(cells[0])), masters_of(study, cells)
+    game, a, b = game_of(study, cell), cell["lower"], cell["upper"]
+    eta, y = cell["rate"] * 2 / (b - a) ** 2, game.series.responses[1:, None]
+    f = trace.expert_forecasts(game, masters)[1:]
+    factors = np.nan_to_num(
+        np.exp(-eta * ((f if cell["rule"] == "vovk" else f.clip(a, b)) - y) ** 2)
+    )
+    ratios = []
+    for k, forecasts in enumerate(play.play(game, masters)):
+        weights, unborn = trace.weights(game, masters.only(slice(k, k + 1)), 1)
+        gain = np.exp(eta * (forecasts[1:] - y[:, 0]) ** 2)
+        ratios.append((weights[1:] * factors).sum(axis=1) * gain + unborn[1:])
     return np.array(ratios)

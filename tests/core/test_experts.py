@@ -11,9 +11,8 @@ from statsmodels.tsa.stattools import acf
 
 import simulate
 from simulate.core.experts import arma
-from simulate.core.experts.bank import GAIN, PHI, first_forecasts
-from simulate.core.experts.fit import fit_experts, with_lags
-from simulate.core.experts.kinds import ExpertKind
+from simulate.core.experts.fit import GAIN, PHI, fit_experts, with_lags
+from simulate.core.experts.regression import Regressions
 from simulate.core.processes import draw
 from simulate.core.processes.arma import lag_polynomial
 from simulate.study.read import read_study
@@ -38,7 +37,7 @@ def regimes_of(**settings):
 def test_experts_of_full_rank_are_ordinary_least_squares(dimension, lags, window):
     series = series_of(dimension=dimension, length=1)
     design, y = with_lags(series.signals, series.responses, lags), series.responses
-    experts = fit_experts(design, y, window, ExpertKind())
+    experts = fit_experts(design, y, window)
     for birth in range(dimension + lags + 1, len(y), 23):
         rows = slice(max(0, birth - window), birth)
         expected = OLS(y[rows], design[rows]).fit().params
@@ -76,19 +75,21 @@ def test_arma_experts_are_near_the_maximum_likelihood_on_long_windows(phi, theta
     )
     y = signals @ [3, -2] + 5 + errors
     design = with_lags(signals, y, 0)
-    experts = fit_experts(design, y, window, ExpertKind(arma=True), first=window)
+    experts = fit_experts(design, y, window, with_arma=True, first=window)
 
     fit = ARIMA(y[:window], design[:window], order=(1, 0, 1), trend="n").fit()
     estimates = [*experts[0, :GAIN], experts[0, GAIN] - experts[0, PHI]]
     assert (np.abs(estimates - fit.params[:-1]) < 0.25 * fit.bse[:-1]).all()
     expected = fit.forecast(exog=design[window:])
-    assert first_forecasts(experts, design[window:]) == pytest.approx(expected, abs=0.03)
+    assert Regressions(design[window:], y, experts).first_forecasts() == pytest.approx(
+        expected, abs=0.03
+    )
 
 
 def test_arma_experts_are_stable_and_invertible_even_where_the_series_is_not():
     t = np.arange(200.0)
     for y in (t**2, 1.1**t, (-1) ** t, np.diff(np.random.default_rng(0).normal(size=202), 2)):
-        experts = fit_experts(np.ones((200, 1)), y, 40, ExpertKind(arma=True))
+        experts = fit_experts(np.ones((200, 1)), y, 40, with_arma=True)
         phi, theta = experts[:, PHI], experts[:, GAIN] - experts[:, PHI]
         assert np.abs([phi, theta]).max() == pytest.approx(arma.LIMIT)
 

@@ -45,6 +45,8 @@ CORNERS = {
         "rate": 1e6,
     },
     "a tiny prior at the least rate": {"weight": "1e-320", "rate": 1e-4, "length": 2, "seed": 4},
+    "ridge with more slopes than rows": {"dimension": 30, "window": 6, "expert": "ridge(0.5)"},
+    "ridge with a huge penalty": {"dimension": 30, "window": 6, "expert": "ridge(1e30)"},
     "the greatest rate": TINY
     | {"length": 6, "seed": 17, "weight": "(1-(-1)^i)/2000", "alpha": "1e-300"}
     | {"rule": "adaptive", "rate": 1e9},

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from simulate.core import priors
-from simulate.core.master.recurrence import RECENT, recurrence
+from simulate.core.exponential_weights.recurrence import RECENT, recurrence
 from simulate.jit import elementary
 from simulate.jit.lanes import WIDTH, load, store
 from tests.naive import labels

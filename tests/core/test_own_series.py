@@ -16,6 +16,7 @@ MASTERS = [
     {"rule": "vovk", "scheme": "uniform_past", "window": 3},
     {"rule": "mean", "rate": 64, "expert": "ridge(1)", "scheme": "decaying_past", "lags": 2},
     {"rule": "adaptive", "expert": "arma", "window": 30, "lags": 1, "pool": 25},
+    {"algorithm": "flh", "rule": "adaptive", "expert": "growing", "lags": 1},
 ]
 
 
@@ -68,7 +69,7 @@ def test_nearly_collinear_features_keep_their_difference():
     x, y = table(0, 60, features=2)
     x[:, 1] = x[:, 0] + 3e-6 * x[:, 1]
     cell = {"warmup": 20, "window": 20}
-    expected = metrics.baseline_losses(naive.run(cell, (x, y)))["expanding_loss"]
+    expected = metrics.baseline_curves(naive.run(cell, (x, y)))["expanding"][-1]
     assert computed(cell, (x, y))[0].expanding_loss == pytest.approx(expected, rel=1e-9)
 
 

@@ -5,8 +5,12 @@ A *cell* is a namespace with the parameters of a study file.
 
 from types import SimpleNamespace
 
+import numpy as np
+
+from tests.naive import rivals
 from tests.naive.experts import expert_forecasts
-from tests.naive.master import aggregate
+from tests.naive.gmpp import gmpp
+from tests.naive.labels import loss
 from tests.naive.series import generate, own_series
 
 DEFAULTS = {
@@ -31,20 +35,29 @@ DEFAULTS = {
     "rule": "vovk",
     "rate": 1.0,
     "pool": 0,
+    "keep": "spread",
+    "loss": "squared",
+    "algorithm": "gmpp",
     "curve_points": 100,
 }
 OWN_DEFAULTS = {"lower": None, "upper": None, "length": 0, "warmup": 50, "switches": 10}
 
 
-def run(settings, table=None):
-    """Run one cell on its synthetic series, or on a `table` of signals and responses."""
+def run(settings, table=None, asleep=None):
+    """Run one cell on its synthetic series, or on a `table` of signals and responses.
+
+    `asleep(t, i)` says where the experts' forecasts are to be NaN.
+    """
     cell = SimpleNamespace(**DEFAULTS | (OWN_DEFAULTS if table else {}) | settings)
     series = own_series(cell, *table) if table else generate(cell)
     forecasts = expert_forecasts(cell, series)
+    if asleep:
+        forecasts[asleep(*np.indices(forecasts.shape))] = np.nan
+    algorithm = gmpp if cell.algorithm == "gmpp" else rivals.run
     return SimpleNamespace(
         cell=cell,
         series=series,
-        expert_losses=(forecasts - series.responses[:, None]) ** 2,
+        expert_losses=loss(cell, forecasts, series.responses[:, None]),
         expert_forecasts=forecasts,
-        master=aggregate(cell, series, forecasts),
+        master=algorithm(cell, series, forecasts),
     )

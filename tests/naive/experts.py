@@ -14,6 +14,14 @@ def expert_forecasts(cell, series):
     tolerance, (kind, ridge) = 1e-7 if own else 1e-10, split(cell.expert, 0)
     forecasts = np.full((len(y), len(y)), np.nan)
     for i in range(1, len(y)):
+        if kind == "growing":
+            signals = (standardised(x, i) if own else x)[i - 1 :]
+            fits = (
+                regression(signals, y[i - 1 :], n, ridge or 1, 1e-14)
+                for n in range(1, len(signals))
+            )
+            forecasts[i:, i] = [fitted[n] for n, fitted in enumerate(fits, 1)]
+            continue
         first = max(0, i - cell.window)
         signals, responses = (standardised(x, i) if own else x)[first:], y[first:]
         fit = arma_regression if kind == "arma" else regression

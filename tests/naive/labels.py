@@ -1,4 +1,4 @@
-"""What a cell's names and formulas mean: its prior, its alphas and its scheme."""
+"""What a cell's names and formulas mean: its prior, its alphas, its scheme and its loss."""
 
 import math
 
@@ -15,6 +15,7 @@ def split(label, default):
 def evaluate(formula, **variable):
     """Evaluate one of the tests' own formulas in float64."""
     names = {"ln": np.log, "exp": np.exp, "sqrt": np.sqrt, "e": np.e}
+    names |= {"sin": np.sin, "cos": np.cos, "abs": abs, "min": np.minimum, "max": np.maximum}
     with np.errstate(all="ignore"):
         value = eval(formula.replace("^", "**"), names | variable)
     return value * np.ones_like(*variable.values())
@@ -58,8 +59,12 @@ def alphas(cell, steps):
 
 def log_shares(cell, t):
     """Return the logarithms of the shares of v_0 … v_(t−1) in m_t."""
-    name, gamma = split(cell.scheme, 1)
     q = np.arange(t)
+    if not cell.scheme.startswith(("start", "uniform", "increasing", "decaying")):
+        by_age = evaluate(cell.scheme, age=1.0 * (t - q))
+        with np.errstate(divide="ignore"):
+            return np.log(by_age) - np.log(by_age.sum()) if by_age.any() else np.log(1.0 * (q == 0))
+    name, gamma = split(cell.scheme, 1)
     logs = {
         "start": np.where(q == 0, 0.0, -np.inf),
         "uniform_past": np.zeros(t),
@@ -67,3 +72,20 @@ def log_shares(cell, t):
         "decaying_past": -gamma * np.log(t - q),
     }[name]
     return logs - np.logaddexp.reduce(logs)
+
+
+def loss(cell, forecast, response):
+    name, tau = split(cell.loss, 0)
+    error = response - forecast
+    pinball = np.where(error > 0, tau * error, (tau - 1) * error)
+    return {"squared": error**2, "absolute": abs(error), "pinball": pinball}[name]
+
+
+def slope(cell, forecast, response):
+    name, tau = split(cell.loss, 0)
+    error = forecast - response
+    return {"squared": 2 * error, "absolute": np.sign(error), "pinball": (error > 0) - tau}[name]
+
+
+def greatest_loss(cell, width):
+    return width**2 if cell.loss == "squared" else width

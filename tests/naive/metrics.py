@@ -1,11 +1,12 @@
 """The comparators and the bound. `losses[t, i]` is expert i's loss at step t."""
 
 from itertools import pairwise, product
+from types import SimpleNamespace
 
 import numpy as np
 
 from tests.naive import labels
-from tests.naive.experts import regression, standardised, with_lags
+from tests.naive.experts import expert_forecasts, regression, standardised, with_lags
 
 
 def best_on(losses, start, stop):
@@ -53,6 +54,8 @@ def published_charges(run, margin):
 def regret_bound(run, experts):
     cell, series = run.cell, run.series
     mixable = {"vovk": cell.rate <= 1, "mean": cell.rate <= 1 / 4, "adaptive": False}[cell.rule]
+    if cell.algorithm != "gmpp" or cell.loss != "squared":
+        return np.nan
     if not mixable or 0 < cell.pool < len(series.responses) - 1:
         return np.nan
     prior, alphas = labels.prior(cell, series.horizon), labels.alphas(cell, len(series.responses))
@@ -64,12 +67,18 @@ def regret_bound(run, experts):
     return total / (cell.rate * 2 / (cell.upper - cell.lower) ** 2)
 
 
-def baseline_losses(run):
+def baseline_curves(run):
     x, y = with_lags(run.series, run.cell.lags), run.series.responses
     scored = range(run.cell.warmup, len(y))
+    rolling = run.expert_forecasts
+    if run.cell.expert.startswith("growing"):
+        rolling = expert_forecasts(
+            SimpleNamespace(**vars(run.cell) | {"expert": "linear"}), run.series
+        )
     baselines = {
-        "last_value_loss": lambda t: y[t - 1],
-        "rolling_loss": lambda t: run.expert_forecasts[t, t],
-        "expanding_loss": lambda t: regression(standardised(x, t), y, t, 0, 1e-7)[t],
+        "last_value": lambda t: y[t - 1],
+        "rolling": lambda t: rolling[t, t],
+        "expanding": lambda t: regression(standardised(x, t), y, t, 0, 1e-7)[t],
     }
-    return {name: sum((f(t) - y[t]) ** 2 for t in scored) for name, f in baselines.items()}
+    losses = {n: [labels.loss(run.cell, f(t), y[t]) for t in scored] for n, f in baselines.items()}
+    return {name: np.cumsum(values) for name, values in losses.items()}

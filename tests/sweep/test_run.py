@@ -66,12 +66,19 @@ OTHER_VALUES = {
     "weight": "loglog",
     "alpha": "0.1",
     "pool": 9,
+    "keep": "newest",
+    "algorithm": "mlpol",
+    "loss": "absolute",
+    "world": "mild_drift",
+    "tails": 3,
+    **dict.fromkeys(["drift", "novelty", "outliers", "curvature"], 0.5),
 }
 
 
 @pytest.mark.parametrize("name", [name for name in PARAMETERS if PARAMETERS[name].synthetic])
 def test_any_parameter_is_an_axis_that_changes_the_result(client, name):
-    study = short({"process": "arma"} if name.endswith("_order") else {})
+    needs = {"keep": {"pool": 9}, "loss": {"rule": "mean"}}.get(name, {})
+    study = short({"process": "arma"} if name.endswith("_order") else needs)
     usual = read_study(study).settings(0)[name]
     other = OTHER_VALUES.get(name) or usual + 2
     study["fixed"].pop(name, None)

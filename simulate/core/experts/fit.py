@@ -1,17 +1,22 @@
-"""Fitting the experts: expert i on the `window` rows before step i."""
+"""Fitting the experts: expert i on the `window` rows before step i.
+
+An expert is a row of numbers: its slopes, its intercept, and three for its ARMA(1, 1) errors, which
+are zero for a plain regression. A row of the *design* is a signal followed by a 1.
+"""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
+from simulate.core import progress
 from simulate.core.experts import arma
-from simulate.core.experts.bank import CARRY, GAIN, INTERCEPT, PHI
-from simulate.core.experts.kinds import ExpertKind
 from simulate.core.experts.least_squares import System, dot, solve, subtract, system
 from simulate.jit import compiled, kernel
 from simulate.jit.lanes import padded
 
+# An expert's last entries. CARRY is its forecast of its own next error, and GAIN is φ + θ.
+INTERCEPT, PHI, GAIN, CARRY = -4, -3, -2, -1
 #: A direction this much shorter than the longest counts as absent. A user's columns carry the
 #: round-off of their own units and offsets, so they need the wider margin.
 TOLERANCE, OWN_TOLERANCE = 1e-10, 1e-7
@@ -45,8 +50,9 @@ def fit_experts(
     design: np.ndarray,
     responses: np.ndarray,
     window: int,
-    kind: ExpertKind,
     scales: np.ndarray | None = None,
+    penalty: float = 0.0,
+    with_arma: bool = False,
     first: int = 0,
 ) -> np.ndarray:
     """Return the experts born at the steps from `first` on, a row each. Step 0 has a row of zeros.
@@ -54,28 +60,31 @@ def fit_experts(
     `scales`, a row for each of those experts, standardise the signals of a user's own series.
     """
     features, rows = design.shape[1] - 1, min(window, len(design))
-    problem = system(features + 1, rows + features)
+    extra = min(rows, features) if penalty else 0
+    problem = system(features + extra + 1, rows + extra)
     job = _Job(
         design,
         responses,
         np.ones((1, features)) if scales is None else scales,
         np.zeros((len(design) - first, features - INTERCEPT)),
         window,
-        kind.ridge,
-        kind.arma,
+        float(penalty),
+        with_arma,
         TOLERANCE if scales is None else OWN_TOLERANCE,
         problem,
-        np.zeros((features + 2, 2)),
+        np.zeros((features + extra + 2, 2)),
         np.zeros(rows),
     )
-    _fit_all(job, first)
+    work = 20 + rows * features * min(rows, features) / 400
+    for births in progress.stretches("experts", len(design), 1, work):
+        _fit_all(job, first, births)
     return job.experts
 
 
 @kernel
-def _fit_all(job: _Job, first: int) -> None:
+def _fit_all(job: _Job, first: int, births: tuple[int, int]) -> None:
     features = job.design.shape[1] - 1
-    for birth in range(max(first, 1), len(job.design)):
+    for birth in range(max(first, births[0]), births[1]):
         expert, begin = birth - first, max(0, birth - job.window)
         rows = birth - begin
         _regress(job, expert, begin, rows, 0.0, 0.0)
@@ -100,8 +109,12 @@ def _regress(job: _Job, expert: int, begin: int, rows: int, phi: float, theta: f
     """Fit one expert's slopes and intercept, given the model of its errors."""
     features = job.design.shape[1] - 1
     vectors, scales = job.problem.columns.vectors, job.scales[min(expert, len(job.scales) - 1)]
-    target, ones = features, features + 1
-    equations = rows + features if job.ridge else rows
+    # A penalty is an extra equation √λ slope = 0 for each slope. With fewer rows than slopes it is
+    # cheaper as an extra unknown for each row, since [X, √λ I] has the same shortest solution.
+    dual = job.ridge > 0 and rows < features
+    unknowns = features + rows if dual else features
+    equations = rows + features if job.ridge and not dual else rows
+    target, ones = unknowns, unknowns + 1
 
     # Measured from the window's first row, a column that is constant there is exactly zero.
     for j in range(features):
@@ -110,20 +123,22 @@ def _regress(job: _Job, expert: int, begin: int, rows: int, phi: float, theta: f
     for row in range(rows):
         vectors[target, row] = job.responses[begin + row] - job.responses[begin]
         vectors[ones, row] = 1.0
-    for j in range(features + 2):
-        for row in range(rows, padded(equations)):
+    for j in range(unknowns + 2):
+        for row in range(0 if features <= j < unknowns else rows, padded(equations)):
             vectors[j, row] = 0.0
     if phi or theta:
         arma.whiten(vectors, job.scratch, rows, phi, theta)
 
     # Centring takes out each column's part along the ones.
     means, weight = job.scratch, dot(vectors, ones, ones, rows)
-    for j in range(features + 1):
+    for j in range(unknowns + 1):
         means[j, 0] = dot(vectors, j, ones, rows) / weight
         subtract(vectors, j, means[j, 0], ones, rows)
     for j in range(equations - rows):
         vectors[j, rows + j] = math.sqrt(job.ridge)
-    solve(job.problem, features, equations, job.tolerance)
+    for row in range(unknowns - features):
+        vectors[features + row, row] = math.sqrt(job.ridge)
+    solve(job.problem, unknowns, equations, job.tolerance)
 
     intercept = job.responses[begin] + means[target, 0]
     for j in range(features):

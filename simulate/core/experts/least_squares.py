@@ -67,14 +67,14 @@ def subtract(vectors: np.ndarray, i: int, times: float, j: int, length: int) -> 
 
 
 @compiled
-def orthogonalise(space: Basis, count: int, passengers: int, length: int, tolerance: float) -> int:
+def orthogonalise(space: Basis, count: int, extra: int, length: int, tolerance: float) -> int:
     """Make an orthonormal basis of the first `count` vectors in their place, and return its size.
 
     The longest remaining vector goes next, until it is shorter than `tolerance` times the first.
-    The `passengers` that follow those vectors only get their coordinates.
+    The `extra` vectors that follow those only get their coordinates.
     """
     vectors, coordinates, order, squares = space
-    for j in range(count + passengers):
+    for j in range(count + extra):
         order[j], squares[j] = j, dot(vectors, j, j, length)
     negligible = 0.0
     for k in range(min(count, length)):
@@ -94,7 +94,7 @@ def orthogonalise(space: Basis, count: int, passengers: int, length: int, tolera
         inverse = 1 / coordinates[k, pivot]
         for at in range(pivot * vectors.shape[1], pivot * vectors.shape[1] + length, WIDTH):
             store(vectors, at, load(vectors, at) * inverse)
-        for other in range(k + 1, count + passengers):
+        for other in range(k + 1, count + extra):
             j = order[other]
             coordinates[k, j] = dot(vectors, j, pivot, length)
             squares[j] = subtract(vectors, j, coordinates[k, j], pivot, length)

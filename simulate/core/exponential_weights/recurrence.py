@@ -10,14 +10,19 @@ import functools
 import math
 import threading
 from decimal import Decimal, localcontext
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from simulate.jit import compiled, inlined
+from simulate.jit.lanes import WIDTH, Lanes, fma, load, spread, store
+
 TOLERANCE = 1e-10
 #: The newest vectors are kept as they are, and folded into the running sums this many at a time.
 RECENT = 8
+#: A fold works on this many columns at a time, and may pass the last one by nearly as many.
+FOLDED = 3 * WIDTH
 
 _one_thread = threading.Lock()
 
@@ -63,8 +68,48 @@ def recurrence(exponent: float, horizon: int) -> Recurrence:
         sources=np.concatenate(sources),
         factors=np.vstack(
             [update[[*pair]].T[terms] for pair, terms in zip(rows, sources, strict=True)]
-        ),
+        ).copy(order="C"),
     )
+
+
+@inlined
+def recall(rows: np.ndarray, by_age: np.ndarray, at: int, t: int) -> Lanes:
+    """Return the weighted sum of v_0 … v_(t−1). `at` points into the past's first row."""
+    turn, stride = t & (RECENT - 1), rows.shape[1]
+    past = load(rows, at + turn * stride)
+    for row in range(turn):
+        past = fma(by_age[turn - row], load(rows, at + row * stride), past)
+    return past
+
+
+@compiled
+def fold(
+    rows: np.ndarray, plan: Any, pairs: tuple[int, int], first_row: int, size: int, floor: float
+) -> None:
+    """Fold the recent rows into the running sums, by this range of a plan's pairs.
+
+    It is a small matrix product, with two rows of three lanes held in registers.
+    """
+    stride, sources, factors = rows.shape[1], plan.sources, plan.factors
+    for at in range(first_row * stride, first_row * stride + size, FOLDED):
+        for pair in range(pairs[0], pairs[1]):
+            a0 = a1 = a2 = b0 = b1 = b2 = spread(floor)
+            for term in range(np.uint64(plan.pairs[pair, 2]), np.uint64(plan.pairs[pair, 3])):
+                source, a, b = at + sources[term] * stride, factors[term, 0], factors[term, 1]
+                x0 = load(rows, source)
+                x1 = load(rows, source + WIDTH)
+                x2 = load(rows, source + 2 * WIDTH)
+                a0, a1, a2 = fma(a, x0, a0), fma(a, x1, a1), fma(a, x2, a2)
+                b0, b1, b2 = fma(b, x0, b0), fma(b, x1, b1), fma(b, x2, b2)
+            _put(rows, at + plan.pairs[pair, 0] * stride, a0, a1, a2)
+            _put(rows, at + plan.pairs[pair, 1] * stride, b0, b1, b2)
+
+
+@inlined
+def _put(rows: np.ndarray, at: int, first: Lanes, second: Lanes, third: Lanes) -> None:
+    store(rows, at, first)
+    store(rows, at + WIDTH, second)
+    store(rows, at + 2 * WIDTH, third)
 
 
 def _single_step(exponent: float, horizon: int) -> tuple[np.ndarray, np.ndarray]:

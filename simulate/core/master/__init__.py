@@ -1,1 +1,0 @@
-"""The master: the aggregating algorithm, for many cells at once."""

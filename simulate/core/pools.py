@@ -1,0 +1,57 @@
+"""Pools: which expert leaves when one is born. That depends on the step alone.
+
+An expert keeps one *slot*, from 1 on, for as long as it lives. Its *position* is its place among
+the living, oldest first, from 0.
+"""
+
+import numpy as np
+
+from simulate.core.schedules import schedule
+from simulate.jit import inlined, kernel
+from simulate.jit.lanes import running_max
+
+#: The columns of a pool's schedule. Row i has the slot that expert i takes and, if the pool is
+#: full by then, the slot of its last holder's heir, and the positions of those two.
+SLOT, HEIR_SLOT, POSITION, HEIR_POSITION = range(4)
+
+
+@schedule
+def evictions(experts: int, capacity: int, keep: str) -> np.ndarray:
+    """Return the schedule of a pool that `experts` are born into, one at each step."""
+    table = np.zeros((experts + 1, 4), np.int32)
+    # The oldest leaves, and its heir is the newborn, who stands after all the living.
+    table[1:, SLOT] = table[1:, HEIR_SLOT] = 1 + np.arange(experts) % capacity
+    table[:, HEIR_POSITION] = capacity
+    if keep == "spread" and 3 <= capacity < experts:
+        living = np.arange(1, capacity + 1)
+        _thin(table, living.astype(float), living, np.zeros(capacity))
+    return table
+
+
+@kernel
+def _thin(table: np.ndarray, births: np.ndarray, slots: np.ndarray, crowding: np.ndarray) -> None:
+    """Evict the expert whose neighbours' births are closest, for the square root of its age."""
+    last = len(births) - 1
+    for t in range(last + 2, len(table)):
+        greatest = 0.0
+        for j in range(last - 1):
+            gap = births[j + 2] - births[j]
+            crowding[j] = (t - births[j + 1]) / (gap * gap)
+            greatest = running_max(greatest, crowding[j])
+        position = 1
+        while crowding[position - 1] < greatest:
+            position += 1
+        table[t, SLOT], table[t, HEIR_SLOT] = slots[position], slots[position - 1]
+        table[t, POSITION], table[t, HEIR_POSITION] = position, position - 1
+        remove(births, position, last + 1)
+        remove(slots, position, last + 1)
+        births[last], slots[last] = t, table[t, SLOT]
+
+
+@inlined
+def remove(values: np.ndarray, position: int, count: int) -> None:
+    """Take one of the first `count` values out, close the gap, and leave 0 in the last place."""
+    later = values[position:count]
+    for i in range(len(later) - 1):
+        later[i] = later[i + 1]
+    values[count - 1] = 0

@@ -1,0 +1,77 @@
+"""Which parameters have no effect on a cell, given its process, algorithm, experts and pool."""
+
+import dataclasses
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from simulate.core import priors
+from simulate.core.losses import Squared
+from simulate.core.masters import Masters
+from simulate.core.parts import Choice
+from simulate.core.processes.switching import Recipe
+from simulate.core.series import Series
+from simulate.study import names
+from simulate.study.parameters import PARAMETERS
+from simulate.study.study import NO_POOL, Study
+from simulate.study.worlds import WORLDS
+
+_OF_THE_EXPERTS = {"expert", "lags", "window", "pool", "keep"}
+
+
+def ignored(study: Study) -> dict[str, dict[str, list[str]]]:
+    """Return `Study.ignored`."""
+    given = (
+        ["expert", "lags", "window", "pool", "keep"] if study.data and study.data.experts else []
+    )
+    algorithms = {label: study.choice("algorithm", label) for label in study.values("algorithm")}
+    named = {name for choice in algorithms.values() for name in choice.part.keywords}
+
+    def unread(kind: str, stages: tuple[str, ...], reads: Callable[[Choice], set[str]]) -> Any:
+        present = [n for n in PARAMETERS if n in study.grid or n in study.fixed]
+        candidates = [n for n in present if PARAMETERS[n].stage in stages and n != kind]
+        read = {label: reads(study.choice(kind, label)) for label in study.values(kind)}
+        lists = {label: [n for n in candidates if n not in read[label]] for label in read}
+        return {label: idle for label, idle in lists.items() if idle}
+
+    def by_algorithm(choice: Choice) -> set[str]:
+        if not has(study, choice, "predict_one") and choice.part.weighs_experts:
+            return {"switches", *_OF_THE_EXPERTS - set(given), *choice.part.keywords}
+        return {"switches", *choice.part.keywords, *([] if choice.part.built_in else ["lags"])}
+
+    def by_expert(choice: Choice) -> set[str]:
+        own = set() if choice.part.built_in else {"window"}
+        return {"lags", "switches", *own, *named, *choice.part.keywords}
+
+    def by_process(choice: Choice) -> set[str]:
+        always = {"seed", "length", "loss", "lower", "upper", *named, *choice.part.keywords}
+        if choice.part.built_in:
+            return always | {"world", *(field.name for field in dataclasses.fields(Recipe))}
+        worlds = any(name in always for world in WORLDS.values() for name in world)
+        return always | {"warmup", *(["world"] if worlds else [])}
+
+    tables = {
+        "process": {} if study.data else unread("process", ("series",), by_process),
+        "expert": unread("expert", ("experts",), by_expert),
+        "algorithm": unread("algorithm", ("experts", "master"), by_algorithm),
+    }
+    return NO_POOL | {name: table for name, table in tables.items() if table}
+
+
+def has(study: Study, algorithm: Choice, method: str) -> bool | None:
+    """Say whether an algorithm has a method. A user's function must be called to tell.
+
+    If that fails, the answer is None, and its cells will fail with the reason.
+    """
+    if algorithm.part.built_in or inspect.isclass(algorithm.part.definition):
+        return hasattr(algorithm.part.definition, method)
+    settings, steps = study.settings(0), np.zeros(8)
+    formulas = [names.scheme("start")[1]], [priors.Prior("default")], [names.alpha("0.1")[1]]
+    masters = Masters(algorithm, settings, *formulas, np.zeros((1, 3), int))
+    (cell,) = masters.arguments(Series(steps[:, None], steps, steps - 1, steps + 1, 1, 8, 8))
+    try:
+        return hasattr(algorithm.call(cell=cell | {"loss": Squared()}), method)
+    except (Exception, SystemExit):
+        return None

@@ -1,0 +1,48 @@
+"""Sending a user's part to workers that cannot see its file."""
+
+import functools
+import secrets
+import sys
+import threading
+import weakref
+from typing import Any
+
+import cloudpickle
+
+from simulate.core.parts import Part
+from simulate.errors import InputError
+
+#: Workers that are threads of this process use the part itself. Unpickling a class where it was
+#: defined would rebind its methods to copies of their globals.
+_HERE: weakref.WeakValueDictionary[str, Part] = weakref.WeakValueDictionary()
+_registering = threading.Lock()
+
+
+class Shipment:
+    """A part that pickles by value. It is unpickled only when a cell needs it."""
+
+    def __init__(self, part: Part) -> None:
+        self.token, self._kept = secrets.token_hex(16), part
+        _HERE[self.token] = part
+        module: Any = sys.modules.get(part.definition.__module__)
+        with _registering:
+            known = not module or module.__name__ in cloudpickle.list_registry_pickle_by_value()
+            try:
+                if not known:
+                    cloudpickle.register_pickle_by_value(module)
+                self.pickled = cloudpickle.dumps((part.kind, part.name, part.definition))
+            except Exception as error:
+                raise InputError(
+                    f"the {part.kind} {part.name} cannot be sent to workers: {error}. Open files "
+                    "and locks must be made inside it, and not be globals that it uses."
+                ) from None
+            finally:
+                if not known:
+                    cloudpickle.unregister_pickle_by_value(module)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"token": self.token, "pickled": self.pickled}
+
+    @functools.cached_property
+    def part(self) -> Part:
+        return _HERE.get(self.token) or Part(*cloudpickle.loads(self.pickled))
