@@ -56,7 +56,8 @@ def _check(study: Study, kind: str) -> None:
         raise ValueError(
             f"the forecast at step {np.argmin(np.isfinite(forecasts[1:])) + 1} is not finite."
         )
-    same = all(np.array_equal(getattr(first, n), getattr(second, n)) for n in ("signals", "truth"))
+    drawn = ("signals", "responses", "truth")
+    same = all(np.array_equal(getattr(first, name), getattr(second, name)) for name in drawn)
     if not same or not np.array_equal(forecasts[1:], _forecasts(study, second)[1:]):
         raise ValueError("a second run gives other numbers. Seed whatever is random.")
     for cut in _CUTS if kind != "process" else ():

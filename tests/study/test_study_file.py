@@ -4,12 +4,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import simulate
 from simulate import InputError
 from simulate.core.formula import Formula
-from simulate.study import builtin
+from simulate.study import builtin, checks
 from simulate.study.parameters import PARAMETERS
 from simulate.study.read import read_study
 from simulate.study.study import Study
+from simulate.sweep.compute import compute
+from tests.studies import short
 
 REFUSED = [
     ("[grid]\nnosie = [1]", "'nosie' is not a parameter. Did you mean 'noise'?"),
@@ -67,6 +70,19 @@ REFUSED = [
     ('[fixed]\nexpert = "ridge"', "ridge takes a penalty"),
     ("[fixed]\nswitches = 3", "does not apply to a study without [data]"),
     ('[data]\npath = "x.csv"\ntarget = "y"\n[grid]\nseed = [1]', "seed does not apply"),
+    ('[fixed]\nloss = "absolute"', 'rule = "vovk" needs squared loss'),
+    ('[fixed]\nloss = "pinball(1)"', "pinball takes a level from"),
+    ('[fixed]\nloss = "pinball"', "pinball takes a level in brackets"),
+    ('[fixed]\nscheme = "cos(age)"', "is negative at age 2"),
+    ('[fixed]\nscheme = "0*age"', "is zero at every age"),
+    ('[fixed]\nscheme = "exp(age)"', "not a finite number at age 710"),
+    ('[fixed]\nscheme = "1/t"', "'t' is unknown here."),
+    ('[fixed]\nscheme = "1/age"\nlength = 20000', "keeps every past vector"),
+    ('[fixed]\nalpha = "min(t)"', "min or max of several"),
+    ('[fixed]\nalgorithm = "mine"', "pass its file with --plugin"),
+    ('[fixed]\nalgorithm = "mlpol(2)"', "mlpol takes no number"),
+    ('[fixed]\nworld = "mild_drift"\ndrift = 1', "sets drift"),
+    ("[fixed]\ntails = 2", "must be above 2"),
     ('[data]\npath = "x.csv"', "needs the name of the column"),
     ('[data]\npath = "x.csv"\ntraget = "y"', "Did you mean 'target'?"),
 ]
@@ -96,6 +112,35 @@ def test_labels_are_canonical_and_the_typed_ones_are_kept():
     assert study.typed["scheme"] == schemes
 
 
+def test_axes_hold_the_decimals_that_they_show(client):
+    results = simulate.run(short(noise=[*np.arange(0.1, 0.35, 0.1), 1 / 3]), client=client)
+    assert results.noise.values.tolist() == [0.1, 0.2, 0.3, 1 / 3]
+    assert (
+        simulate.replay(results, noise=0.3).noise == simulate.replay(results, noise=0.1 * 3).noise
+    )
+
+
+def test_many_long_formulas_are_sampled_first_and_checked_in_full_by_their_cells(monkeypatch):
+    evaluated, evaluate = [], Formula.__call__
+    monkeypatch.setattr(
+        Formula, "__call__", lambda f, x: evaluated.append(len(x)) or evaluate(f, x)
+    )
+    alphas = [f"1/(t+{k})" for k in range(1000)]
+    read_study({"grid": {"alpha": alphas}, "fixed": {"length": 10_000_000}})
+    assert sum(evaluated) < 50_000_000
+    with pytest.raises(InputError, match="outside"):
+        read_study({"grid": {"alpha": [*alphas, "t/9e6"]}, "fixed": {"length": 10_000_000}})
+
+    monkeypatch.setattr(checks, "FORMULA_VALUES", 8)
+    study = read_study(short(alpha=["0.1", "0.5/abs(t-30)"]))
+    index, _ = compute(study, np.arange(2))
+    assert index.failure.tolist() == [-1, 0] and "is inf at t = 30" in index.reasons[0]
+
+
+def test_the_package_lists_its_functions():
+    assert {"run", "replay", "Forecaster", "algorithm"} <= set(dir(simulate))
+
+
 def test_six_axes_come_first_even_when_fixed():
     study = read_study({"grid": {"rate": np.array([1.0, 2.0]), "seed": 7}, "fixed": {"window": 5}})
     assert list(study.grid) == ["noise", "scheme", "weight", "alpha", "window", "seed", "rate"]
@@ -109,6 +154,7 @@ def test_six_axes_come_first_even_when_fixed():
         ("2^t^2", 512),
         ("t**-1*3", 1),
         ("ln(e^t) + log(1)", 3),
+        ("max(1, t, 2) - min(t, 5) + abs(-sin(t)^2 - cos(t)^2)", 1),
         ("1e-1*sqrt(t*3)", 0.3),
     ],
 )
