@@ -4,7 +4,7 @@ Data flows through the sub-packages in this order:
 
     study   a study file becomes a checked grid (`data` reads a user's own series)
     sweep   the grid is cut into blocks, which Dask workers compute
-    core    series → experts → masters → metrics
+    core    process → experts → pool → algorithm → metrics, compiled by `jit`
     store   blocks become checkpoints, and those one netCDF file
 
 `stream` builds an untuned forecaster from the same core, and `cli` is the `gmpp` command.
@@ -12,7 +12,6 @@ Data flows through the sub-packages in this order:
 
 import importlib
 import logging
-import os
 import sys
 from typing import TYPE_CHECKING, Any
 
@@ -22,7 +21,7 @@ if TYPE_CHECKING:
     from simulate.core.parts import algorithm, expert, process
     from simulate.stream.forecaster import Forecaster
     from simulate.stream.table import forecast
-    from simulate.sweep.api import run, snapshot
+    from simulate.sweep.api import merge, run, snapshot
     from simulate.sweep.contract import check
     from simulate.sweep.replay import replay
 
@@ -34,6 +33,7 @@ __all__ = [
     "check",
     "expert",
     "forecast",
+    "merge",
     "process",
     "replay",
     "run",
@@ -44,6 +44,7 @@ __all__ = [
 _HOMES = {
     "run": "sweep.api",
     "snapshot": "sweep.api",
+    "merge": "sweep.api",
     "replay": "sweep.replay",
     "check": "sweep.contract",
     "algorithm": "core.parts",
@@ -75,6 +76,3 @@ _log = logging.getLogger("gmpp")
 _log.addHandler(_ToStderr())
 _log.setLevel(_log.level or logging.INFO)
 _log.propagate = False
-
-# Many network file systems have no locks, and no file here is ever changed in place.
-os.environ.setdefault("HDF5_USE_FILE_LOCKING", "FALSE")

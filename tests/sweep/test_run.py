@@ -55,7 +55,7 @@ def test_the_file_describes_itself(client):
     Path("again.toml").write_text(results.study)
     assert np.array_equal(simulate.run("again.toml", client=client).regret, results.regret)
     if shutil.which("ncdump"):
-        assert "format_version = 1" in subprocess.check_output(["ncdump", "results.nc"], text=True)
+        assert "format_version = 2" in subprocess.check_output(["ncdump", "results.nc"], text=True)
 
 
 OTHER_VALUES = {
@@ -106,11 +106,11 @@ def test_a_dry_run_estimates_and_writes_nothing(gmpp):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["-o", "missing/results.nc"], "the folder missing does not exist"),
+        (["-o", "missing/results.nc"], "there is no folder"),
         (["-o", "."], "it is a folder"),
         (["-o", "/dev/null"], "not a regular file"),
         (["-o", "x" * 300], "name too long"),
-        (["-o", "study.toml"], "not a readable result"),
+        (["-o", "study.toml"], "it is a study"),
         (["-o", "study.toml", "--overwrite"], "Choose another output"),
         (["--shard", "2/2"], "K from 0 to N-1"),
         (["--workers", "0"], "from 1 to"),
@@ -233,7 +233,7 @@ def test_a_users_series_is_swept_from_a_file_or_a_frame(gmpp, client):
     [
         ("import simulate.cli; simulate.cli.parser()", "numpy"),
         ("import analysis.page, analysis.plot", "simulate numba distributed"),
-        ("import simulate.sweep.driver, simulate.sweep.replay", "analysis"),
+        ("import simulate.sweep.driver, simulate.sweep.replay", "analysis.results matplotlib"),
         ("import simulate.core.metrics", "distributed netCDF4 xarray rich"),
     ],
 )
