@@ -94,7 +94,7 @@ class Regimes(Compiled):
                     weight *= chance + self.NEGLIGIBLE
                 forecast, total = forecast + weight * mean, total + weight
         forecast /= total
-        return scales.restore(forecast + self._outlier_rate() * (scales.means[-1] - forecast))
+        return scales.restore(forecast + self.outlier_rate() * (scales.means[-1] - forecast))
 
     def recall(self, signal: np.ndarray, forecasts: np.ndarray) -> None:
         """Fill in each remembered regime's own forecast, as measured, and 0 for an empty place."""
@@ -138,7 +138,8 @@ class Regimes(Compiled):
         self._drift()
         self._switch()
 
-    def _outlier_rate(self) -> float:
+    def outlier_rate(self) -> float:
+        """Return the chance that the next row is an outlier."""
         count = self.outliers + self.PRIOR_OUTLIERS if self.capacity else 0.0
         return count / (self.steps + self.PRIOR_ROWS)
 
@@ -162,7 +163,7 @@ class Regimes(Compiled):
 
     def _weigh(self, response: float) -> None:
         """Apply Bayes' rule. An outlier has a Student law with the spread of all the responses."""
-        rate, spread, total = self._outlier_rate(), 2 * self.scales.variances[-1], 0.0
+        rate, spread, total = self.outlier_rate(), 2 * self.scales.variances[-1], 0.0
         wild = 1 + (response - self.scales.means[-1]) ** 2 / (4 * spread)
         wild = 0.94 * rate / (wild**2 * math.sqrt(wild * spread))
         for k in range(len(self.weights)):
