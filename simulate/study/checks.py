@@ -35,7 +35,7 @@ def size_of_grid(sizes: dict[str, int]) -> None:
 def combinations(study: Study) -> None:
     """Refuse a study in which any cell's parameters do not go together."""
     horizon = _own_series(study) if study.data else _synthetic_series(study)
-    features = len(study.data.features) if study.data else max(study.values("dimension"))
+    features = max([len(rows.names) for rows in study.rows.values()] or study.values("dimension"))
     if (size := horizon * (features + max(study.values("lags")) + 2)) > LARGEST_SERIES:
         raise InputError(
             f"length × (dimension + lags) makes a series of {size:,} numbers. "
@@ -145,18 +145,23 @@ def _synthetic_series(study: Study) -> int:
 
 def _own_series(study: Study) -> int:
     """Check the parameters against the user's series, and return its number of steps."""
-    assert study.data
-    if (warmup := max(study.values("warmup"))) >= study.data.rows:
-        raise InputError(
-            f"warmup = {warmup} leaves nothing to score: {study.data.target} has only "
-            f"{study.data.rows} values."
-        )
-    aggregates = any(
-        study.choice("algorithm", a).part.weighs_experts for a in study.values("algorithm")
+    series, warmup = (
+        {label: study.data_of(label) for label in study.values("series")},
+        max(study.values("warmup")),
     )
-    if aggregates and not (study.data.features or study.data.experts or max(study.values("lags"))):
+    label = min(series, key=lambda label: series[label].rows)
+    if warmup >= series[label].rows:
+        raise InputError(
+            f"warmup = {warmup} leaves nothing to score: {label or series[label].target} has only "
+            f"{series[label].rows} values."
+        )
+    parts = [study.choice("algorithm", label).part for label in study.values("algorithm")]
+    signals = any(data.features or data.experts for data in series.values()) or max(
+        study.values("lags")
+    )
+    if not signals and any(part.weighs_experts for part in parts):
         log.warning("With no features and no lags, each expert is a plain mean. Try lags = [1, 5].")
-    return study.data.rows
+    return max(max(data.rows, len(data.experts)) for data in series.values())
 
 
 def _explicit_length(study: Study, label: str, rows: int) -> None:

@@ -24,7 +24,9 @@ _OF_THE_EXPERTS = {"expert", "lags", "window", "pool", "keep"}
 def ignored(study: Study) -> dict[str, dict[str, list[str]]]:
     """Return `Study.ignored`."""
     given = (
-        ["expert", "lags", "window", "pool", "keep"] if study.data and study.data.experts else []
+        _OF_THE_EXPERTS
+        if study.data and study.data_of(study.values("series")[0]).experts
+        else set()
     )
     algorithms = {label: study.choice("algorithm", label) for label in study.values("algorithm")}
     named = {name for choice in algorithms.values() for name in choice.part.keywords}
@@ -38,7 +40,7 @@ def ignored(study: Study) -> dict[str, dict[str, list[str]]]:
 
     def by_algorithm(choice: Choice) -> set[str]:
         if not has(study, choice, "predict_one") and choice.part.weighs_experts:
-            return {"switches", *_OF_THE_EXPERTS - set(given), *choice.part.keywords}
+            return {"switches", *_OF_THE_EXPERTS - given, *choice.part.keywords}
         return {"switches", *choice.part.keywords, *([] if choice.part.built_in else ["lags"])}
 
     def by_expert(choice: Choice) -> set[str]:

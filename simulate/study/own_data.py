@@ -1,10 +1,13 @@
-"""The `[data]` table of a study: a user's own series in place of the synthetic one."""
+"""The `[data]` tables of a study: the user's own series in place of a synthetic one."""
 
+import hashlib
+import json
 import logging
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,39 +15,90 @@ from simulate.core.series import Rows
 from simulate.errors import InputError, suggestion
 from simulate.study.study import DATA_KEYS, Data
 
+if TYPE_CHECKING:
+    from simulate.data import UserSeries
+
 log = logging.getLogger("gmpp")
 
+#: Each series by its label. A study with one `[data]` table and no `by` has the label None.
+Loaded = dict[str | None, tuple[Data, Rows]]
 
-def load(table: Mapping[str, Any], folder: Path) -> tuple[Data, Rows]:
-    """Read the series that `table` names. From Python, its `path` may be a DataFrame."""
+
+def load(tables: Mapping[str, Any] | Sequence[Mapping[str, Any]], folder: Path) -> Loaded:
+    """Read the series that one table names, or a list of them. A `path` may be a DataFrame."""
+    if isinstance(tables, Mapping) and tables.get("by") is None and tables.get("name") is None:
+        ((data, rows),) = _read(tables, folder).values()
+        return {None: (replace(data, name=None), rows)}
+    everything: Loaded = {}
+    for table in [tables] if isinstance(tables, Mapping) else tables:
+        for label, loaded in _read(table, folder).items():
+            if everything.setdefault(label, loaded) is not loaded:
+                raise InputError(f'two series are called {label!r}. Give a [[data]] a name = "…".')
+    if len({bool(data.experts) for data, _ in everything.values()}) > 1:
+        raise InputError("either all [[data]] tables have experts, or none.")
+    return everything
+
+
+def describe(data: Data) -> dict[str, str]:
+    """Return one of many series as `Study.plugins` holds it. Its path is not part of its hash."""
+    identity = json.dumps(asdict(data) | {"path": None})
+    return {
+        "text": json.dumps(asdict(data)),
+        "sha256": hashlib.sha256(identity.encode()).hexdigest(),
+    }
+
+
+def _read(table: Mapping[str, Any], folder: Path) -> Loaded:
     import pandas as pd
 
-    from simulate.data import SHIPPED, read_series
+    from simulate.data import SHIPPED, read_many, read_series
 
-    for key in table.keys() - DATA_KEYS:
-        hint = suggestion(str(key).lower(), DATA_KEYS)
-        raise InputError(f"{key!r} is not a key of [data]. {hint}")
-    source, target, features, time, experts, missing = (table.get(key) for key in DATA_KEYS)
+    _check(table)
+    source, target, features, time, experts, missing, by, name = map(table.get, DATA_KEYS)
     if not isinstance(source, str | os.PathLike | pd.DataFrame):
         raise InputError('[data] needs a path, as in path = "sales.csv".')
     if not isinstance(target, str):
         raise InputError('[data] needs the name of the column to forecast, as in target = "sales".')
+    path = None if isinstance(source, pd.DataFrame) else os.fspath(source)
+    stem = Path(path.removeprefix(SHIPPED)).name.partition(".")[0] if path else target
+    if path is not None and not path.startswith(SHIPPED):
+        source = path = str((folder / Path(path).expanduser()).resolve())
+
+    features, experts = (names and [*map(str, names)] for names in (features, experts))
+    options: Any = {
+        "features": features,
+        "time": time,
+        "experts": experts or None,
+        "missing": missing,
+    }
+    if by is None:
+        label = name or (stem if stem == target else f"{stem} {target}")
+        found = {label: read_series(source, target, **options)}
+    else:
+        found = read_many(source, target, by, **options)
+        found = {f"{name} {key}" if name else str(key): one for key, one in found.items()}
+    for note in next(iter(found.values())).notes:
+        log.info(note)
+    codes = missing if isinstance(missing, str | None) else np.ravel(missing).tolist()
+
+    def described(one: "UserSeries") -> tuple[Data, Rows]:
+        calendar, given = one.calendar, one.forecasts if one.experts else None
+        rows = Rows(
+            one.signals, one.responses, one.features, calendar.positions, calendar.periods, given
+        )
+        columns = one.target, list(one.features), time, int(rows.known.sum()), one.sha256
+        return Data(path, *columns, list(one.experts), codes, by, name if by else label), rows
+
+    return {label: described(one) for label, one in found.items()}
+
+
+def _check(table: Mapping[str, Any]) -> None:
+    for key in table.keys() - DATA_KEYS:
+        hint = suggestion(str(key).lower(), DATA_KEYS)
+        raise InputError(f"{key!r} is not a key of [data]. {hint}")
     for key in ("features", "experts"):
         if not isinstance(table.get(key), list | tuple | None):
             raise InputError(f'{key} must be a list of names, as in {key} = ["a", "b"].')
-    if not isinstance(time, str | None):
-        raise InputError('time must be the name of a column, as in time = "date".')
-
-    path = None if isinstance(source, pd.DataFrame) else os.fspath(source)
-    if path is not None and not path.startswith(SHIPPED):
-        source = path = str((folder / Path(path).expanduser()).resolve())
-    features, experts = (names and [*map(str, names)] for names in (features, experts))
-    series = read_series(source, target, features, time, experts=experts or None, missing=missing)
-    for note in series.notes:
-        log.info(note)
-    columns = series.signals, series.responses, series.features
-    given = series.forecasts if series.experts else None
-    rows = Rows(*columns, series.calendar.positions, series.calendar.periods, given)
-    described = series.target, list(series.features), time, int(rows.known.sum()), series.sha256
-    codes = missing if isinstance(missing, str | None) else np.ravel(missing).tolist()
-    return Data(path, *described, list(series.experts), codes), rows
+    for key in ("time", "by", "name"):
+        if not isinstance(table.get(key), str | None):
+            raise InputError(f'{key} must be a name in quotes, as in {key} = "a".')

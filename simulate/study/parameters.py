@@ -111,6 +111,7 @@ PARAMETERS = {
     "loss": Parameter("series", _part("loss"), "squared", "loss function"),
     "noise": Parameter("series", real(0, 1e50), 1.0, "noise standard deviation", own=False),
     "seed": Parameter("series", whole(0, 2**32 - 1), 101, "random seed", own=False),
+    "series": Parameter("series", str, "", "series", synthetic=False),
     "expert": Parameter("experts", _part("expert"), "linear", "kind of expert"),
     "lags": Parameter("experts", whole(0, 500), 0, "past responses in a signal"),
     "window": Parameter("experts", whole(1, 100_000), 10, "rows in an expert's fit"),
@@ -140,9 +141,11 @@ def defaults(own: bool, own_process: bool = False) -> dict[str, Label]:
 
     A user's own process is drawn like the one and scored like the other, so all apply to it.
     """
-    unset = ("length", "lower", "upper") if own else ("lower", "upper") if own_process else ()
+    unset = (
+        ("length", "lower", "upper", "series") if own else ("lower", "upper") if own_process else ()
+    )
     return {
         name: None if name in unset else parameter.default
         for name, parameter in PARAMETERS.items()
-        if (parameter.own if own else parameter.synthetic or own_process)
+        if (parameter.own if own else parameter.synthetic or (own_process and name != "series"))
     }

@@ -15,7 +15,7 @@ from simulate.errors import InputError, suggestion
 from simulate.study import builtin, checks, code, effects, names, own_data
 from simulate.study.parameters import ALWAYS_AXES, PARAMETERS, PLUGGABLE, Label, defaults, whole
 from simulate.study.shipping import Shipment
-from simulate.study.study import Study, compact
+from simulate.study.study import MANY, Study, compact
 
 StudyLike = Study | Mapping[str, Any] | str | os.PathLike[str]
 
@@ -72,7 +72,8 @@ def _from_tables(tables: Mapping[str, Any], folder: Path) -> Study:
         if title not in ("grid", "fixed", "data"):
             hint = suggestion(str(title).lower(), ["grid", "fixed", "data"])
             raise InputError(f"[{title}] is not a table of a study. {hint}")
-        if not isinstance(table, Mapping):
+        several = title == "data" and isinstance(table, list | tuple) and len(table) > 0
+        if not all(isinstance(one, Mapping) for one in (table if several else [table])):
             raise InputError(f"{title} must be a table, with [{title}] on a line of its own.")
     given_grid, given_fixed = (
         {name: value for name, value in tables.get(title, {}).items() if value is not None}
@@ -86,6 +87,9 @@ def _from_tables(tables: Mapping[str, Any], folder: Path) -> Study:
         if _is_many(value):
             raise InputError(f"{name} has several values under [fixed]. Move it to [grid].")
     settings |= given_fixed
+    loaded = own_data.load(tables["data"], folder) if "data" in tables else {}
+    if chosen := _chosen_series(loaded, given_grid.get("series", settings.pop("series", None))):
+        given_grid["series"] = chosen
     always = {name: settings[name] for name in ALWAYS_AXES if name in settings}
     axes = {name: _expand(name, values) for name, values in (always | given_grid).items()}
     checks.size_of_grid({name: len(values) for name, values in axes.items()})
@@ -97,10 +101,25 @@ def _from_tables(tables: Mapping[str, Any], folder: Path) -> Study:
         for name, value in settings.items()
         if name not in grid and value is not None
     }
-    data, rows = own_data.load(tables["data"], folder) if "data" in tables else (None, None)
-    study = with_plugins(Study(grid, typed, fixed, points, data, rows=rows))
+    typed.pop("series", None)
+    data = MANY if chosen else loaded[None][0] if loaded else None
+    described = {"series": {label: own_data.describe(loaded[label][0]) for label in chosen}}
+    rows = {label: loaded[label][1] for label in chosen or loaded}
+    study = Study(grid, typed, fixed, points, data, plugins=described if chosen else {}, rows=rows)
+    study = with_plugins(study)
     checks.combinations(study)
     return replace(study, ignored=effects.ignored(study))
+
+
+def _chosen_series(loaded: own_data.Loaded, named: Any) -> list[Any]:
+    """Return the labels of the axis `series`: all that were read, unless the study names some."""
+    if None in loaded and named is not None:
+        raise InputError('series needs several [[data]] tables, or by = "COLUMN" in [data].')
+    labels = [label for label in loaded if label is not None]
+    chosen = labels if named is None else [*map(str, _expand("series", named))]
+    for label in set(chosen) - set(labels):
+        raise InputError(f"there is no series {label!r}. {suggestion(label, labels[:1000])}")
+    return chosen
 
 
 def _defaults(own: bool, processes: Any) -> dict[str, Label]:
@@ -115,7 +134,7 @@ def _defaults(own: bool, processes: Any) -> dict[str, Label]:
 
 def with_plugins(study: Study) -> Study:
     """Return the study with the present code of the users' parts that it names."""
-    plugins: dict[str, dict[str, dict[str, str]]] = {}
+    plugins = {kind: found for kind, found in study.plugins.items() if kind not in PLUGGABLE}
     shipments = {}
     for kind in PLUGGABLE:
         for label in filter(None, study.values(kind)):

@@ -19,7 +19,7 @@ from simulate.study.worlds import WORLDS
 
 #: This changes only when the mathematics does. Cells of different versions never share a file.
 METHOD_VERSION = 1
-DATA_KEYS = ("path", "target", "features", "time", "experts", "missing")
+DATA_KEYS = ("path", "target", "features", "time", "experts", "missing", "by", "name")
 NO_POOL = {"pool": {"0": ["keep"]}}
 
 
@@ -35,6 +35,18 @@ class Data:
     sha256: str
     experts: list[str] = field(default_factory=list)  # columns of the user's own forecasts
     missing: list[float] | str | None = None
+    by: str | None = None
+    name: str | None = None
+
+    def as_table(self) -> dict[str, Any]:
+        """Return the `[data]` table that reads this again."""
+        unused = "features" if self.experts else "experts"
+        values = {key: getattr(self, key) for key in DATA_KEYS if key != unused}
+        return {key: value for key, value in values.items() if value is not None}
+
+
+#: The `data` of a study with the axis `series`. Each of those is described in its `plugins`.
+MANY = Data(None, "", [], None, 0, "")
 
 
 @dataclass(frozen=True)
@@ -51,12 +63,13 @@ class Study:
     curve_points: int
     data: Data | None = None
     method_version: int = METHOD_VERSION
-    #: For each parameter, the users' parts among its values: {name: {"text": …, "sha256": …}}.
+    #: For each parameter, the user's own parts or series among its values:
+    #: {name: {"text": …, "sha256": …}}.
     plugins: dict[str, dict[str, dict[str, str]]] = field(default_factory=dict)
     #: For each parameter, the values that leave others without effect: {label: [parameter, …]}.
     ignored: dict[str, dict[str, list[str]]] = field(default_factory=dict, compare=False)
     #: The rows of `data` and the code of `plugins` travel to the workers, but are never stored.
-    rows: Rows | None = field(default=None, compare=False, repr=False)
+    rows: dict[str | None, Rows] = field(default_factory=dict, compare=False, repr=False)
     shipments: dict[tuple[str, str], Any] = field(default_factory=dict, compare=False, repr=False)
 
     @cached_property
@@ -109,6 +122,13 @@ class Study:
     def has_own_process(self) -> bool:
         return "process" in self.plugins
 
+    def data_of(self, series: str | None) -> Data:
+        """Return one of many series by its label, or with None the only one."""
+        if series is not None:
+            return Data(**json.loads(self.plugins["series"][series]["text"]))
+        assert self.data
+        return self.data
+
     def first_alike(self, cells: np.ndarray) -> np.ndarray:
         """Return for each cell the first of its series that has the same forecasts."""
         idle: dict[str, Any] = {}
@@ -122,8 +142,9 @@ class Study:
         return cells - sum(idle[n] * self.positions(n, cells) * self.strides[n] for n in idle)
 
     def version_of(self, name: str, label: Label) -> str | None:
-        """Return the hash of a user's part. Cells of different versions are different cells."""
-        plugin = self.plugins.get(name, {}).get(str(label).partition("(")[0])
+        """Return the hash of a user's part or series. Cells of different versions are different cells."""
+        key = label if name == "series" else str(label).partition("(")[0]
+        plugin = self.plugins.get(name, {}).get(key)
         return plugin["sha256"] if plugin else None
 
     def ignored_by(self, name: str, label: Label) -> list[str]:
@@ -140,7 +161,7 @@ class Study:
 
     def curve_steps(self, settings: dict[str, Label]) -> np.ndarray:
         """Return the number of scored steps at each point of a cell's curves."""
-        scored = self.data.rows if self.data else settings["length"]
+        scored = self.data_of(settings.get("series")).rows if self.data else settings["length"]
         if self.data or self.version_of("process", settings.get("process")):
             scored -= settings["warmup"]
         return -(-np.arange(1, self.curve_points + 1) * scored // max(1, self.curve_points))
@@ -148,7 +169,9 @@ class Study:
     def step_table(self) -> tuple[list[str], np.ndarray]:
         """Return the axes that `curve_steps` depends on, and its values on those."""
         deciding = ("process", "length", "warmup") if self.has_own_process else ("length",)
-        axes = [name for name in (("warmup",) if self.data else deciding) if name in self.grid]
+        axes = [
+            name for name in (("series", "warmup") if self.data else deciding) if name in self.grid
+        ]
         first, combinations = self.settings(0), itertools.product(*map(self.values, axes))
         steps = [self.curve_steps(first | dict(zip(axes, c, strict=True))) for c in combinations]
         return axes, np.reshape(steps, [*(self.sizes[name] for name in axes), self.curve_points])
@@ -192,17 +215,17 @@ class Study:
 
     def to_toml(self) -> str:
         """Write the study as a study file, with every default."""
-        tables: dict[str, dict[str, Any]] = {
-            "grid": {name: _brief(values) for name, values in self.grid.items()},
-            "fixed": self.fixed | {"curve_points": self.curve_points},
-        }
-        if self.data:
-            named = {key: getattr(self.data, key) for key in DATA_KEYS}
-            tables["data"] = {key: value for key, value in named.items() if value is not None}
-            del tables["data"]["features" if self.data.experts else "experts"]
+        tables: list[tuple[str, dict[str, Any]]] = [
+            ("[grid]", {name: _brief(values) for name, values in self.grid.items()}),
+            ("[fixed]", self.fixed | {"curve_points": self.curve_points}),
+        ]
+        title = "[[data]]" if "series" in self.grid else "[data]"
+        for label in self.values("series") if self.data else ():
+            if (table := (title, self.data_of(label).as_table())) not in tables:
+                tables.append(table)
         return "\n".join(
-            f"[{title}]\n" + "".join(f"{key} = {_toml(value)}\n" for key, value in table.items())
-            for title, table in tables.items()
+            f"{title}\n" + "".join(f"{key} = {_toml(value)}\n" for key, value in table.items())
+            for title, table in tables
         )
 
 

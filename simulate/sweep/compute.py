@@ -46,7 +46,7 @@ def compute(
 def game_of(study: Study, settings: dict[str, Label]) -> Game:
     """Return the series, loss, experts and best partition of a cell."""
     if study.rows:
-        series = own_series.as_series(study.rows, settings)
+        series = own_series.as_series(study.rows[settings.get("series")], settings)
     elif study.version_of("process", settings["process"]):
         series = plugins.series(study.choice("process", settings["process"]), settings)
     else:

@@ -11,7 +11,7 @@ import numpy as np
 from simulate.core.parts import Cost, Part
 from simulate.study import names
 from simulate.study.parameters import MIXING
-from simulate.study.study import Study
+from simulate.study.study import Data, Study
 
 NANOSECOND = 1e-9
 #: For each step of a user's part: its own code, which is a guess, and for each expert at each step.
@@ -49,14 +49,15 @@ def costs(study: Study, cells: np.ndarray) -> Costs:
         return steps * (cost.step + cost.squared_step * square) + expert_steps * each
 
     if study.data:
-        steps, features, by_switches = study.data.rows, len(study.data.features), 1.0
+        steps, features, given = column("series", lambda label: _extent(study.data_of(label)))
+        by_switches = 1.0
     else:
         segment = (column("min_segment") + column("max_segment")) / 2
         by_switches = of_part("process", lambda part: not part.built_in)
         steps = column("length") + (1 - by_switches) * column("generators") * segment
-        features = column("dimension")
+        features, given = column("dimension"), 0
     features = features + column("lags")
-    born = len(study.data.experts) or steps if study.data else steps
+    born = np.where(given, given, steps)
     alive = np.minimum(born, column("pool", lambda pool: pool or np.inf))
     expert_steps, all_expert_steps = alive * (steps - alive / 2), born * (steps - born / 2)
 
@@ -116,6 +117,10 @@ def costs(study: Study, cells: np.ndarray) -> Costs:
     return Costs(*(np.full(cells.shape, part * NANOSECOND) for part in parts))
 
 
+def _extent(data: Data) -> tuple[int, int, int]:
+    return data.rows, len(data.features), len(data.experts)
+
+
 def _fit(rows: Any, features: Any, rank: Any, ridge: Any) -> Any:
     """Return the nanoseconds of one least-squares fit. A penalty adds `rank` to the longer side."""
     longer = np.maximum(rows, features) + ridge * rank
@@ -154,7 +159,7 @@ def charges(study: Study, cells: np.ndarray, cost: Costs) -> np.ndarray:
 
 def advice(study: Study) -> str | None:
     """Point to `pool` where long series with no limit on their experts take most of the time."""
-    steps = study.data.rows if study.data else max(study.values("length"))
+    steps = max([len(rows.responses) for rows in study.rows.values()] or study.values("length"))
     if steps < 100_000 or 0 not in study.values("pool"):
         return None
     if all("pool" in study.ignored_by("algorithm", label) for label in study.values("algorithm")):

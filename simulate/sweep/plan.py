@@ -50,7 +50,8 @@ def blocks(study: Study, wanted: np.ndarray, at_least: int = BLOCKS) -> list[Blo
     target = min(max(seconds / at_least, SHORTEST), LONGEST)
     plan = [block for batch in batches for block in _cut(study, batch.cells(wanted), target)]
     random.Random(0).shuffle(plan)
-    plan[SAMPLE:] = sorted(plan[SAMPLE:], key=lambda block: study.positions("seed", block.start))
+    repeat = "series" if study.data else "seed"
+    plan[SAMPLE:] = sorted(plan[SAMPLE:], key=lambda block: study.positions(repeat, block.start))
     last = len(plan) - len(plan) // 10
     plan[last:] = sorted(plan[last:], key=lambda block: -block.seconds)
     return plan

@@ -18,7 +18,7 @@ from simulate.store.read_result import checked_study
 from simulate.study import own_data
 from simulate.study.parameters import PARAMETERS, PLUGGABLE
 from simulate.study.read import with_plugins
-from simulate.study.study import DATA_KEYS, METHOD_VERSION, Study
+from simulate.study.study import METHOD_VERSION, Study
 from simulate.sweep.api import snapshot
 from simulate.sweep.compute import game_of, masters_of
 
@@ -102,14 +102,14 @@ def _with_code(stored: Study) -> Study:
 def _with_rows(study: Study, data: Any) -> Study:
     if not study.data:
         return study
-    if data is None and study.data.path is None:
+    (label,) = study.values("series")
+    stored = study.data_of(label)
+    if data is None and stored.path is None:
         raise InputError("this result was computed from a DataFrame. Pass it as data=.")
-    table = {key: getattr(study.data, key) for key in DATA_KEYS}
-    table |= {"features": None} if study.data.experts else {}
-    found, rows = own_data.load(table | ({} if data is None else {"path": data}), Path())
-    if found != study.data:
+    loaded = own_data.load(stored.as_table() | ({} if data is None else {"path": data}), Path())
+    if label not in loaded or loaded[label][0] != stored:
         raise InputError("the data has changed since this result was computed.")
-    return replace(study, rows=rows)
+    return replace(study, rows={label: loaded[label][1]})
 
 
 def _position(study: Study, name: str, value: Any) -> int:
