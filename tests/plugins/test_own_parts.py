@@ -140,7 +140,7 @@ def run_remote(gmpp, address):
 
 def test_parts_defined_in_a_notebook_run_and_notice_an_edited_helper():
     again = f"print(simulate.run({EXAMPLES}, 'notebook.nc').status.min().item())"
-    uses = "@simulate.expert\ndef median(x, y):\n    return lambda later: np.full(len(later), middle(y))"
+    uses = "@simulate.expert\ndef median(x, y):\n    return lambda later: middle(y)"
     cells = [
         MINE,
         again,
