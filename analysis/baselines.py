@@ -40,8 +40,9 @@ def held_out(grid: Selection, var: str) -> dict[str, Baseline]:
     """Each baseline, tuned on one half and scored on the other just as the settings are."""
     found = {}
     for name in _stored(grid) if var in ("master_loss", RELATIVE) else ():
-        if (halves := grid.halves(name)) and np.isfinite(all_of := grid.scores(name).mean).any():
-            means = np.where(np.isfinite(all_of), _scores(halves[0], name, var).mean, np.inf)
+        # Cells of older files lack the baselines' curves.
+        if (halves := grid.halves(name)) and (known := np.isfinite(grid.paired(name).mean)).any():
+            means = np.where(known, _scores(halves[0], name, var).mean, np.inf)
             at, scoring = np.unravel_index(means.argmin(), means.shape), halves[1]
             paired = scoring.relative(name) if var == RELATIVE else scoring.paired(name)
             found[BASELINES[name]] = Baseline(float(paired.mean[at]), paired[at])

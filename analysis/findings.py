@@ -20,6 +20,8 @@ from analysis.ranking import listed, winner_of
 from analysis.results import PENDING, is_own, scenarios, tunable
 from analysis.selection import Selection, select
 
+TRIFLE = 1.02  # A ratio of losses that nobody would mind, however certain it is.
+
 
 @dataclass(frozen=True)
 class Findings:
@@ -122,7 +124,9 @@ class Findings:
         labels = [words.value(axis, value) for value in self.settings[axis][leaders]]
         clear = (standings(scores).marks == BEHIND) & (scores.count > 1)
         ratios = scores.mean / max(scores.mean[0], np.finfo(float).tiny)
-        if clear.any():
+        if clear.any() and ratios[-1] < TRIFLE:
+            verdict = "matters little"
+        elif clear.any():
             verdict = "matters most" if first and len(self.best) > 1 else "matters"
         else:
             verdict = "has no clear effect" if scores.count > 1 else "may matter"

@@ -13,7 +13,7 @@ import xarray as xr
 from analysis import words
 from analysis.errors import AnalysisError
 from analysis.fairness import choice_of_metric, fair_metric
-from analysis.results import tunable
+from analysis.results import OK, tunable
 from analysis.selection import Selection, select
 from analysis.where import Where, narrow
 
@@ -21,7 +21,7 @@ from analysis.where import Where, narrow
 def entries(
     results: xr.Dataset, shown: Sequence[str], where: Where, var: str | None, tuned: bool
 ) -> tuple[Selection, str | None, str]:
-    """The cells behind a table or a figure. If `tuned`, also their metric, and a note on that."""
+    """The cells behind a table or a figure. If `tuned`, also their metric, and notes."""
     free = [axis for axis in tunable(narrow(results, where)) if axis not in shown]
     if not tuned or not free:
         return select(results, shown, where), var, ""
@@ -32,7 +32,10 @@ def entries(
             "Tuning needs data to choose on and other data to score on: two seeds, two series, or "
             "the loss curves of one series of your own."
         )
-    return cells, fair, choice_of_metric(fair, fair, reason) if var else ""
+    unfinished = int(((grid.status != OK).any(axis=-1) & grid.rivals(free, fair)).sum())
+    passed = f"Passed over, for lack of some values: {words.count(unfinished, 'setting')}."
+    choice = choice_of_metric(fair, fair, reason) if var else ""
+    return cells, fair, words.sentences(choice, passed if unfinished else "")
 
 
 def tune(grid: Selection, free: Sequence[str], var: str) -> Selection | None:

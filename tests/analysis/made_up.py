@@ -36,6 +36,11 @@ IGNORED = {
 AWKWARD = ["=1+1", "$x^2_i$ costs $5", "<script>document.title='run'</script>", "_a|b & 50% \\x{"]
 
 
+def said(table):
+    """A table's text on one line."""
+    return " ".join(str(table).split())
+
+
 def along(axis, values):
     """An effect that has one size for each value of an axis."""
     return xr.DataArray(np.asarray(values, dtype=float), dims=axis)

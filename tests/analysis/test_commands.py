@@ -1,10 +1,11 @@
 import io
+from pathlib import Path
 
 import pandas as pd
 import pytest
-from matplotlib.image import imread
 
 import analysis
+from analysis import plot
 from simulate.cli import main
 from tests.analysis import made_up
 
@@ -33,12 +34,28 @@ def test_csv_keeps_its_notes_off_stdout(gmpp, results):
     assert "1 failed" in err
 
 
+def test_a_table_takes_its_style_and_its_format_from_the_line(gmpp, results):
+    line = "table results.nc --tuned --label tab:a --digits 1 --scale 10 -o t.tex --names start=S"
+    assert gmpp(line, "--caption", "Our table") == (0, "", "Wrote t.tex\n")
+    style = {"label": "tab:a", "digits": 1, "scale": 10, "names": {"start": "S"}}
+    expected = analysis.table(results, tuned=True).to_latex(caption="Our table", **style)
+    assert Path("t.tex").read_text(encoding="utf-8") == expected
+
+
 @pytest.mark.parametrize(
-    "kind", ["loss --by weight", "metric --x window", "heatmap --var master_loss", "influence"]
+    ("line", "options"),
+    [
+        ("loss --by weight --tuned", {"by": "weight", "tuned": True}),
+        ("metric --x window --names window=Rows", {"x": "window", "names": {"window": "Rows"}}),
+        ("heatmap --var master_loss", {"var": "master_loss"}),
+        ("ranks --by weight --over noise", {"by": "weight", "over": "noise"}),
+        ("influence --where noise=5", {"noise": 5}),
+    ],
 )
-def test_plot(kind, gmpp):
-    assert gmpp(f"plot {kind} results.nc -o figure.png") == (0, "", "Wrote figure.png\n")
-    assert imread("figure.png").std() > 0
+def test_the_command_draws_what_the_function_does(line, options, gmpp, results):
+    assert gmpp(f"plot {line} -o figure.png results.nc") == (0, "", "Wrote figure.png\n")
+    plot.save(getattr(plot, line.split()[0])(results, **options), "expected.png")
+    assert Path("figure.png").read_bytes() == Path("expected.png").read_bytes()
 
 
 def test_a_real_sweep_is_drawn_and_reported(gmpp, tmp_path):
@@ -49,8 +66,10 @@ def test_a_real_sweep_is_drawn_and_reported(gmpp, tmp_path):
     assert gmpp("run study.toml -o real.nc")[0] == 0
     for kind in ("series", "weights"):
         line = f"plot {kind} real.nc --steps 50:300 --where seed=2"
-        assert gmpp(line, "scheme=Uniform Past")[0] == 0
-        assert imread(f"{kind}.png").std() > 0
+        status, caption, _ = gmpp(line, "scheme=Uniform Past", "-o", "cell.svg")
+        assert status == 0
+        assert "max segment = 60, noise = 1, scheme = uniform past" in caption
+        assert ("Steps 50 to 300" in caption) == (kind == "series")
     assert gmpp("report real.nc")[0] == 0
     assert "Use <code>scheme</code> = " in (tmp_path / "report.html").read_text(encoding="utf-8")
 
@@ -63,6 +82,10 @@ def test_a_real_sweep_is_drawn_and_reported(gmpp, tmp_path):
         ("table results.nc --where window=7", "Choose from: 10, 20"),
         ("plot loss results.nc -o figure.txt", "suffix must be"),
         ("plot loss results.nc -o missing/figure.png", "there is no folder"),
+        ("plot loss results.nc --size wide", "column, page"),
+        ("table results.nc -o table.docx", "Give --format"),
+        ("table results.nc --format latex -o results.nc", "name of a result file"),
+        ("export results.nc -o cells.xlsx", "does not write .xlsx"),
         ("plot series results.nc --steps many", "FIRST:LAST"),
         ("report results.nc -o ./results.nc", "name of a result file"),
         ("report results.nc -o .", "not a regular file"),

@@ -3,10 +3,12 @@ from itertools import combinations
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
+from scipy import stats
 
 import analysis
 from analysis import AnalysisError, plot
 from tests.analysis import made_up
+from tests.analysis.made_up import along
 
 LONG = [f"1/((i+{k})*ln(i+{k})*ln(ln(i+{k}))^2)/2.3533/(1+exp(-i/1000))" for k in range(9)]
 CROWDED = made_up.SMALL | {"weight": made_up.AWKWARD + LONG, "alpha": LONG[:3], "window": [10]}
@@ -126,3 +128,116 @@ def test_what_cannot_be_drawn_is_refused(results, tmp_path):
         plot.series(results)
     with pytest.raises(AnalysisError, match="suffix must be png, svg, pdf"):
         plot.save(plot.metric(results), tmp_path / "figure.bmp")
+
+
+def test_a_bar_reaches_the_best_just_where_the_table_has_a_tie():
+    grid = made_up.SMALL | {"noise": list(np.arange(30.0)), "weight": ["default"], "window": [10]}
+    made = made_up.results(grid, along("scheme", [2, 0, 1.5]), points=0)
+    table = analysis.table(made)
+    bars = [c.lines[2][0].get_segments() for c in plot.metric(made, "noise", "scheme").containers]
+    lows = np.array(bars)[:, :, 0, 1].T
+    np.testing.assert_array_equal(lows <= table.min(axis=1).to_numpy()[:, None], table.tied)
+    assert 0 < (~table.tied).to_numpy().sum() < 60
+    (alone,) = plot.metric(made, "noise").containers  # No settings are compared.
+    lengths = [np.ptp(bar[:, 1]) / 2 for bar in alone.lines[2][0].get_segments()]
+    np.testing.assert_allclose(lengths, table.margin.start)
+
+
+def test_several_seeds_give_the_mean_regret_with_its_band(results):
+    ax, table = plot.loss(results, noise=1), analysis.table(results)
+    assert ax.get_ylabel() == "Mean cumulative regret"
+    for scheme, line, band in zip(table, ax.lines, ax.collections, strict=True):
+        mean, margin = table.loc[1.0, scheme], table.margin.loc[1.0, scheme]
+        assert line.get_xydata()[-1] == pytest.approx([2000, mean])
+        x, y = band.get_paths()[0].vertices.T
+        assert (y[x == 2000].min(), y.max()) == pytest.approx((mean - margin, mean + margin))
+
+
+def test_windows_are_drawn_against_one_partition(results):
+    results["partition_curve"] = results.partition_curve * along("window", [1, 4])
+    results["partition_loss"] = results.partition_loss * along("window", [1, 4])
+    first, second = (line.get_ydata()[-1] for line in plot.loss(results, "window").lines)
+    losses = analysis.table(results, cols="window", var="master_loss").iloc[0]
+    assert second - first == pytest.approx(losses[20] - losses[10])
+
+
+def test_a_long_series_starts_on_its_first_scored_switch():
+    cell = made_up.replayed(2000)
+    assert plot.series(cell).get_xlim() == (250, 399)
+    assert plot.series(cell, steps=slice(None)).get_xlim() == (0, 1999)
+    assert plot.series(cell.sel(step=slice(100, 1200))).get_xlim() == (100, 1200)
+
+
+def test_other_algorithms_have_no_unborn_weight_or_no_weights():
+    cell = made_up.replayed().drop_vars("unborn").assign_attrs(algorithm="forest")
+    assert (len((ax := plot.weights(cell)).child_axes), ax.get_xlabel()) == (1, "Step")
+    with pytest.raises(AnalysisError, match="forest weighs no experts"):
+        plot.weights(cell.drop_vars("weights"))
+
+
+@pytest.mark.parametrize("over", ["seed", "world", "series"])
+def test_the_rank_diagram_draws_friedmans_ranks_and_nemenyis_groups(over):
+    repeats = {"seed": {"seed": list(range(30))}, "series": {"series": list(map(str, range(30)))}}
+    repeats["world"] = {"world": list(map(str, range(30))), "seed": [1, 2]}
+    grid = {"algorithm": ["a", "b", "c", "d", "bayes"], "window": [10]} | repeats[over]
+    made = made_up.results(grid, along("algorithm", [100, 0, 100, 200, -50]), points=0)
+    ax = plot.ranks(made)
+
+    losses = made.master_loss.sel(algorithm=list("abcd"), window=10)
+    losses = (losses.mean("seed") if over == "world" else losses).to_numpy()
+    means = dict(zip("abcd", stats.rankdata(losses, axis=0).mean(axis=1), strict=True))
+    *lines, ruler = ax.lines
+    drawn = {text.get_text()[0]: line.get_xdata()[0] for text, line in zip(ax.texts, lines, strict=False)}
+    assert drawn == pytest.approx(means)
+    # Demšar's table 5 gives q = 2.569 for four rivals.
+    assert np.ptp(ruler.get_xdata()) == pytest.approx(2.569 * np.sqrt(4 * 5 / (6 * 30)), abs=1e-3)
+    ((bar,),) = (lines.get_segments() for lines in ax.collections)
+    assert [name for name in means if bar[0, 0] < means[name] < bar[1, 0]] == ["a", "c"]
+    assert f"over 30 {over}" in plot.canvas.caption(ax)
+    assert_legible(ax)
+
+
+def test_friedmans_test_allows_for_ties():
+    blocks = np.random.default_rng(0).integers(4, size=(5, 12))
+    *_, p = plot.rank_diagram.friedman_nemenyi(blocks)
+    assert p == pytest.approx(stats.friedmanchisquare(*blocks).pvalue)
+
+
+def test_lines_stay_apart_in_grey():
+    made = made_up.results(made_up.ONE_CELL | {"rate": list(np.arange(24.0)), "seed": [1, 2]})
+    for count in (5, 24):
+        lines = plot.loss(made.isel(rate=slice(count)), "rate").lines
+        assert len({(str(line._unscaled_dash_pattern), line.get_marker()) for line in lines}) == count
+
+
+def test_ticks_are_short():
+    ax = plot.loss(made_up.results(made_up.ONE_CELL | {"seed": [1, 2]}, 1.2e6))
+    ax.figure.draw_without_rendering()
+    assert {"0", "200k", "1M", "1.2M"} <= {label.get_text() for label in ax.get_yticklabels()}
+    assert "2,000" in {label.get_text() for label in ax.get_xticklabels()}
+
+
+@pytest.mark.parametrize(
+    ("kind", "size", "inches"),
+    [("loss", (3.4, 2.5), [3.4, 2.5]), ("heatmap", "column", [3.15]), ("ranks", 5, [5])],
+)
+def test_a_figure_for_print_fills_its_size_and_no_more(kind, size, inches, results):
+    ax = plot.fit(getattr(plot, kind)(results), size)
+    page = ax.figure.get_size_inches()
+    assert page.tolist()[: len(inches)] == inches
+    assert_legible(ax)
+    assert (ax.figure.get_tightbbox().size > page - 0.15).all()
+    assert not any(key.get_window_extent().overlaps(ax.get_tightbbox()) for key in ax.figure.legends)
+
+
+def test_only_a_plain_png_holds_its_caption(results, tmp_path):
+    ax = plot.metric(results, names={"regret": "Our regret"})
+    with plt.rc_context({"svg.fonttype": "none"}):
+        caption = plot.save(ax, tmp_path / "figure.svg")
+    assert caption.startswith("Our regret, by noise. Mean of 6 seeds")
+    assert ">Our regret<" in (image := (tmp_path / "figure.svg").read_text(encoding="utf-8"))
+    assert "Mean of" not in image
+    assert "Mean of 6 seeds" in ax.get_title("left")
+    assert r"$\alpha$ = $1/(t+1)$" in plot.save(ax, tmp_path / "figure.pdf")
+    with pytest.raises(AnalysisError, match="no room"):
+        plot.fit(plot.metric(made_up.results(CROWDED), "weight"), 1.5)

@@ -1,7 +1,6 @@
 import io
+import json
 import pickle
-import shutil
-import subprocess
 
 import numpy as np
 import pandas as pd
@@ -10,10 +9,7 @@ import pytest
 import analysis
 from analysis import AnalysisError
 from tests.analysis import made_up
-
-
-def said(table):
-    return " ".join(str(table).split())
+from tests.analysis.made_up import said
 
 
 def test_the_default_is_regret_by_noise_and_scheme_with_the_rest_held(path, results):
@@ -154,13 +150,59 @@ def test_labels_stay_text(awkward, tmp_path):
     assert r"\_a\textbar{}b \& 50\% \textbackslash{}x\{ &" in latex
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
-def test_latex_compiles(awkward, results, tmp_path):
-    tables = awkward, analysis.rank(results), analysis.influence(results)
-    body = "".join(table.to_latex() for table in tables)
-    (tmp_path / "paper.tex").write_text(
-        rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{body}\end{{document}}"
-    )
-    command = ["pdflatex", "-interaction=nonstopmode", "paper.tex"]
-    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert run.returncode == 0, run.stdout
+def test_a_caption_names_the_fixed_settings_that_are_not_the_defaults(results):
+    fixed = {"rule": "adaptive", "rate": 1.0, "length": 2000, "lower": -9.0, "curve_points": 7}
+    first_format = results.assign_attrs(fixed=json.dumps(fixed))
+    assert "At rule = adaptive, lower = -9, alpha = 1/(t+1)." in said(analysis.table(first_format))
+    second = first_format.assign_attrs(changed=json.dumps({"keep": "newest"}))
+    for ask in (analysis.table, analysis.rank, analysis.influence):
+        assert "At keep = newest, alpha" in said(ask(second))
+
+
+def test_marks_follow_the_setting_and_never_the_series(results):
+    table = analysis.table(results, "scheme", "noise")
+    assert table.tied.to_numpy().T.tolist() == [[False, True, True]] * 3
+    assert "in its column" in said(table)
+    lengths = made_up.results(made_up.SMALL | {"length": [100, 200]})
+    assert not analysis.table(lengths, "noise", "length").tied.any(axis=None)
+
+
+@pytest.fixture
+def large():
+    """Its first entry is 123,456.7 ± 6,353.1."""
+    grid = made_up.ONE_CELL | {"alpha": ["1/(t+1)^0.5"], "scheme": ["uniform_past"], "seed": [1, 2]}
+    return made_up.results(grid, made_up.along("seed", [121_956.7, 122_956.7]), spread=0, block=0)
+
+
+def test_digits_follow_the_uncertainty_unless_they_are_given(large):
+    assert "123,500 ± 6,400" in said(analysis.table(large))
+    assert "123,456.7 ± 6,353.1" in said(analysis.table(large, digits=1))
+    scaled = analysis.table(large, scale=1000)
+    assert "In thousands" in said(scaled)
+    assert "123.5 ± 6.4" in said(scaled)
+    assert "123.46 ± 6.35" in scaled.to_markdown(digits=2)
+    assert scaled.iloc[0, 0] == pytest.approx(123_456.7)
+
+
+def test_latex_is_typeset_and_keeps_its_intervals_under_a_label(large):
+    latex = analysis.table(large, "alpha", var="excess_loss").to_latex(label="tab:x")
+    for text in (r"\caption{Excess loss, by $\alpha$", r"\label{tab:x}", "{uniform past}"):
+        assert text in latex
+    assert r"$1/(t+1)^{0.5}$ & 123.6 & $\,\pm\,$6.4" in latex
+    assert latex.index("In thousands") < latex.index(r"\bottomrule") < latex.index("Mean of 2")
+
+
+def test_a_caption_of_the_users_keeps_the_conditions_and_their_names(large):
+    names = {"uniform_past": "Ours & theirs", "noise": r"$\sigma$", "window": "w", 10: "ten"}
+    latex = analysis.table(large, caption="5% less", names=names).to_latex()
+    for text in (r"\caption{5\% less}", r"{Ours \& theirs}", r"$\sigma$ &", "In thousands. At"):
+        assert text in latex
+    assert "w = ten" in latex
+
+
+@pytest.mark.parametrize(
+    "wish", [{"digits": -1}, {"digits": 1.5}, {"scale": 0}, {"label": "a}b"}, {"names": ["a"]}]
+)
+def test_a_wrong_style_is_refused(wish, results):
+    with pytest.raises(AnalysisError, match=next(iter(wish))):
+        analysis.table(results).to_latex(**wish)

@@ -1,0 +1,90 @@
+"""After any edit of a real result, a table is that of the cells which it names, or is refused."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import xarray as xr
+
+import analysis
+import simulate
+from analysis import AnalysisError, plot
+from tests.analysis.made_up import said
+
+GRID = {"noise": [1, 5], "scheme": ["start", "uniform_past"], "window": [10, 20], "seed": [1, 2, 3]}
+SHORT = {"length": 120, "min_segment": 20, "max_segment": 40, "generators": 2, "dimension": 2}
+
+
+@pytest.fixture(scope="module")
+def real(client):
+    return simulate.run({"grid": GRID, "fixed": SHORT}, client=client)
+
+
+@pytest.fixture(scope="module")
+def adaptive(client):
+    return simulate.run({"grid": GRID, "fixed": SHORT | {"rule": "adaptive"}}, client=client)
+
+
+def saved(results):
+    results.to_netcdf("edited.nc")
+    return "edited.nc"
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda r: r.sel(noise=5, window=20),
+        lambda r: r.sel(noise=5, window=20, drop=True),
+        lambda r: r.isel(noise=[1], window=[1]).squeeze(drop=True),
+        lambda r: r.sortby(["noise", "window", "seed"], ascending=False).isel(noise=[0]),
+        lambda r: xr.concat([r.sel(seed=[3]), r.sel(seed=[1, 2])], "seed").sel(noise=5, window=20),
+        lambda r: r.assign(mine=2 * r.regret).transpose(..., "noise").sel(noise=5, window=20),
+    ],
+)
+def test_a_slice_keeps_its_true_labels(edit, real):
+    table = analysis.table(saved(edit(real)), var="master_loss")
+    np.testing.assert_allclose(table, analysis.table(real, var="master_loss", noise=5, window=20))
+    assert list(table.index) == [5]
+    assert "window = 20" in said(table)
+    assert "length = 120" in said(table)
+
+
+@pytest.mark.parametrize(
+    ("edit", "reason"),
+    [
+        (lambda r, _: r.mean("seed", keep_attrs=True), "mean over an axis"),
+        (lambda r, _: r.mean("window", keep_attrs=True), "mean over an axis"),
+        (lambda r, _: r.assign_coords(noise=[5.0, 1.0]), "relabelling"),
+        (lambda r, _: r.assign(master_loss=r.master_loss / 2), "were changed"),
+        (lambda r, a: xr.concat([r.sel(seed=[1]), a.sel(seed=[2, 3])], "seed"), "gmpp merge"),
+        (lambda r, _: xr.concat([r, r], "seed"), "stands twice"),
+    ],
+)
+def test_what_would_mislead_is_refused(edit, reason, real, adaptive):
+    edited = saved(edit(real, adaptive))
+    for ask in (analysis.table, analysis.rank, analysis.tidy, analysis.report, plot.loss):
+        with pytest.raises(AnalysisError, match=reason):
+            ask(edited)
+
+
+def test_changed_curves_are_not_drawn(real):
+    for tuned in (False, True):
+        assert len(plot.loss(real, tuned=tuned).lines) == 2
+        with pytest.raises(AnalysisError, match="master_curve"):
+            plot.loss(real.assign(master_curve=real.master_curve + 1), tuned=tuned)
+
+
+def test_results_joined_along_a_fixed_setting_are_told_apart(real, adaptive):
+    assert "rule = adaptive" in said(analysis.table(adaptive))
+    both = xr.concat([adaptive, real], xr.DataArray(["adaptive", "vovk"], dims="rule"))
+    table = analysis.table(both, cols="rule")
+    np.testing.assert_allclose(table.vovk, analysis.table(real).start)
+    assert "rule =" not in said(table)
+
+
+def test_files_are_read_safely_beside_other_threads(real):
+    path, expected = saved(real), str(analysis.table(real))
+    with ThreadPoolExecutor(3) as threads:
+        theirs = threads.submit(lambda: [xr.load_dataset(path) for _ in range(10)])
+        assert set(threads.map(lambda _: str(analysis.table(path)), range(10))) == {expected}
+        assert len(theirs.result()) == 10
