@@ -59,11 +59,14 @@ def more_seeds(cells: Selection, standings: Standings) -> str:
     if not ties or cells.repeat != "seed" or standings.gaps.serial:
         return ""
     which = "this tie" if ties == 1 else "half of these ties"
-    if (needed := standings.repeats_to_settle()) >= MOST_SEEDS:
-        return f"Not even {MOST_SEEDS:,} seeds would settle {which}."
+    needed = np.array([standings.repeats_to_settle(share) for share in (0.5, 1)])
     more = (needed - cells.count) * (2 if cells.tuned else 1)  # Half would go to choosing.
-    about = words.count(int(float(f"{more:.2g}")), "more seed")
-    return f"If the gaps are real, about {about} would settle {which}."
+    half, every = (float(f"{seeds:.2g}") for seeds in more)
+    if half == np.inf:
+        return f"Not even {MOST_SEEDS:,} seeds would settle {which}."
+    rest = f", and {every:,.0f} more all of them" if half < every < np.inf else ""
+    about = words.count(int(half), "more seed")
+    return f"If the gaps are real, about {about} would settle {which}{rest}."
 
 
 def limits(cells: Selection) -> list[str]:

@@ -97,15 +97,15 @@ class Standings:
         """The largest mean gap that would leave each one tied."""
         return _quantile(self.gaps.count, self.pairs) * self.gaps.error()
 
-    def repeats_to_settle(self) -> float:
-        """About how many repeats in all would settle half the ties, if their gaps are real."""
+    def repeats_to_settle(self, share: float) -> float:
+        """About how many repeats would settle a share of the ties, if their gaps are real."""
         tied = self.marks == TIED
-        counts = np.unique(np.geomspace(self.gaps.count + 1, MOST_SEEDS, 200).astype(int))
+        counts = np.unique(np.geomspace(2, MOST_SEEDS, 400).astype(int))
         gaps = self.gaps[tied]
         effects = gaps.values.mean(axis=-1) / gaps.values.std(axis=-1, ddof=1)
         pairs = np.broadcast_to(self.pairs, tied.shape)[tied].max()
         visible = (_quantile(counts, pairs) + ndtri(POWER)) / np.sqrt(counts)
-        enough = counts[visible <= np.median(effects)]
+        enough = counts[(counts > self.gaps.count) & (visible <= np.quantile(effects, 1 - share))]
         return float(enough[0]) if enough.size else math.inf
 
 

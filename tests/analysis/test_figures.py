@@ -187,7 +187,9 @@ def test_the_rank_diagram_draws_friedmans_ranks_and_nemenyis_groups(over):
     losses = (losses.mean("seed") if over == "world" else losses).to_numpy()
     means = dict(zip("abcd", stats.rankdata(losses, axis=0).mean(axis=1), strict=True))
     *lines, ruler = ax.lines
-    drawn = {text.get_text()[0]: line.get_xdata()[0] for text, line in zip(ax.texts, lines, strict=False)}
+    drawn = {
+        text.get_text()[0]: line.get_xdata()[0] for text, line in zip(ax.texts, lines, strict=False)
+    }
     assert drawn == pytest.approx(means)
     # Demšar's table 5 gives q = 2.569 for four rivals.
     assert np.ptp(ruler.get_xdata()) == pytest.approx(2.569 * np.sqrt(4 * 5 / (6 * 30)), abs=1e-3)
@@ -207,7 +209,9 @@ def test_lines_stay_apart_in_grey():
     made = made_up.results(made_up.ONE_CELL | {"rate": list(np.arange(24.0)), "seed": [1, 2]})
     for count in (5, 24):
         lines = plot.loss(made.isel(rate=slice(count)), "rate").lines
-        assert len({(str(line._unscaled_dash_pattern), line.get_marker()) for line in lines}) == count
+        assert (
+            len({(str(line._unscaled_dash_pattern), line.get_marker()) for line in lines}) == count
+        )
 
 
 def test_ticks_are_short():
@@ -227,7 +231,9 @@ def test_a_figure_for_print_fills_its_size_and_no_more(kind, size, inches, resul
     assert page.tolist()[: len(inches)] == inches
     assert_legible(ax)
     assert (ax.figure.get_tightbbox().size > page - 0.15).all()
-    assert not any(key.get_window_extent().overlaps(ax.get_tightbbox()) for key in ax.figure.legends)
+    assert not any(
+        key.get_window_extent().overlaps(ax.get_tightbbox()) for key in ax.figure.legends
+    )
 
 
 def test_only_a_plain_png_holds_its_caption(results, tmp_path):
