@@ -58,7 +58,7 @@ def more_seeds(cells: Selection, standings: Standings) -> str:
     ties = int((standings.marks == TIED).sum())
     if not ties or cells.repeat != "seed" or standings.gaps.serial:
         return ""
-    which = "this tie" if ties == 1 else "half of these ties"
+    which = "the tie" if ties == 1 else "half of the ties"
     needed = np.array([standings.repeats_to_settle(share) for share in (0.5, 1)])
     more = (needed - cells.count) * (2 if cells.tuned else 1)  # Half would go to choosing.
     half, every = (float(f"{seeds:.2g}") for seeds in more)

@@ -61,6 +61,7 @@ class Display:
     notes: tuple[str, ...] = ()
     marks: np.ndarray | None = None  # BEST, TIED or BEHIND for each entry.
     style: Style = field(default_factory=Style)
+    advice: str = ""  # A last note, for the author and not for a paper.
 
     @property
     def caption(self) -> str:
@@ -103,7 +104,7 @@ class Display:
             index=list(map(text, body.index.names)), columns=text(body.columns.name or "") or None
         )
         title = typeset.capital(text(words.sentences(self.title, unit, self.conditions)))
-        notes = self.notes
+        notes = (*self.notes, self.advice)
         if style.caption is not None:
             title, notes = own(style.caption), (words.sentences(unit, self.conditions), *notes)
         return Display(title, body, "", tuple(map(text, filter(None, notes))), self.marks, style)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,8 +10,8 @@ from analysis import typeset
 from analysis.formats import SIGNS, Display
 from analysis.intervals import BEST
 
-# In points, with a little to spare, for the standard article class.
-COLUMN, PAGE = 222, 338
+# In points, in the standard article class. `_width` overstates by 3% to 12%.
+COLUMN, PAGE = 229, 345
 PADDING = 4
 #: The sizes of type to try, with the width of a digit in each.
 SIZES = {r"\small": 4.65, r"\footnotesize": 4.3}
@@ -24,7 +25,7 @@ def as_latex(display: Display) -> str:
     """
     if display.style.scale is None:
         display = display.styled(scale=_unit(display))
-    shown = display.spelt(typeset.as_latex, typeset.own_latex)
+    shown = replace(display, advice="").spelt(typeset.as_latex, typeset.own_latex)
     labels, entries = _widths(shown)
 
     def width(digit: float, columns: slice) -> float:
@@ -45,7 +46,7 @@ def as_latex(display: Display) -> str:
         r"\centering",
         rf"\caption{{{shown.title}}}",
         *([rf"\label{{{shown.style.label}}}"] if shown.style.label else []),
-        rf"\smallskip{size}\setlength{{\tabcolsep}}{{{PADDING}pt}}",
+        rf"\medskip{size}\setlength{{\tabcolsep}}{{{PADDING}pt}}",
         "\n\\par\\medskip\n".join("\n".join(_tabular(shown, part)) for part in parts),
     ]
     if shown.notes:

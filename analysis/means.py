@@ -62,7 +62,7 @@ def table(
     cells, var, choice = tuning.entries(results, shown, where, var, tuned)
     var = var or usual_metric(cells)
     scores = cells.scores(var)
-    marks, legend = _marks(cells, var)
+    marks, legend, advice = _marks(cells, var)
 
     def frame(values: np.ndarray) -> pd.DataFrame:
         return pd.DataFrame(values, cells.labels(rows), cells.labels(cols))
@@ -74,7 +74,7 @@ def table(
         notes.append(f"inf: {words.name(var)} is infinite.")
     notes += tuning.chosen_settings(cells, contested(cells))
     if contested(cells) == "algorithm" and set(cells.held) & set(tunable(results)):
-        notes.append("A tuned table would show each algorithm at its own best setting.")
+        advice = words.sentences(advice, "A tuned table would show each algorithm at its best.")
     if is_own(results):
         notes += [*(() if tuned else baselines.notes(cells, var)), _verdict(results, where)]
     body = pd.DataFrame(
@@ -83,7 +83,7 @@ def table(
     heading, conditions = captions.heading(cells, var, shown), captions.conditions(cells, var)
     return Means.of(
         frame(scores.mean),
-        Display(heading, body, conditions, tuple(notes), marks, style),
+        Display(heading, body, conditions, tuple(notes), marks, style, advice),
         margin=frame(scores.margin),
         seeds=frame((cells.status == OK).sum(axis=-1)),
         best=frame(marks == BEST),
@@ -93,9 +93,10 @@ def table(
     )
 
 
-def _marks(cells: Selection, var: str) -> tuple[np.ndarray, list[str]]:
-    """The standing of each entry among its rivals, and the notes that explain the marks."""
+def _marks(cells: Selection, var: str) -> tuple[np.ndarray, list[str], str]:
+    """The standing of each entry among its rivals, the notes on the marks, and advice on seeds."""
     axis, marks, legend = contested(cells), np.full(cells.shape, BEHIND), []
+    advice = ""
     if axis:
         judge, reason = fair_metric(cells, var, [axis])
         found = cells.standings(axis, judge)
@@ -104,22 +105,22 @@ def _marks(cells: Selection, var: str) -> tuple[np.ndarray, list[str]]:
             line = ("column", "row")[cells.shown.index(axis)]
             since = f", since {reason}." if reason else "."
             legend.append(f"* The lowest {words.name(judge)} in its {line}{since}")
-            legend += [*_ties(cells, found, line), *captions.limits(cells)]
+            legend += [_ties(cells, found, line), *captions.limits(cells)]
+            advice = captions.more_seeds(cells, found)
     for other, lines in zip(cells.shown, ("rows", "columns"), strict=True):
         reason = "" if other == axis else fair_metric(cells, var, [other])[1]
         if other == "loss" and cells.results[other].size > 1:
             reason = "each loss has its own units"
         if reason and reason not in " ".join(legend):
             legend.append(f"Do not compare the {lines}: {reason}.")
-    return marks, legend + captions.copies(cells, var)
+    return marks, legend + captions.copies(cells, var), advice
 
 
-def _ties(cells: Selection, found: Standings, line: str) -> list[str]:
+def _ties(cells: Selection, found: Standings, line: str) -> str:
     if found.gaps.count == 1:
-        return []
+        return ""
     verdict = "† Not distinguishable" if (found.marks == TIED).any() else "The others differ"
-    test = f"{captions.test(cells, found)}, 5% error over the {line}"
-    return [words.sentences(f"{verdict} from it ({test}).", captions.more_seeds(cells, found))]
+    return f"{verdict} from it ({captions.test(cells, found)}, 5% error over the {line})."
 
 
 def _verdict(results: xr.Dataset, where: Where) -> str:

@@ -79,9 +79,10 @@ def rank(results: Source, var: str | None = None, top: int = 10, **where: Any) -
         winner.verdict,
     )
     title = f"The best {len(body):,} of {words.count(len(rivals), 'setting')} by {words.name(var)}."
+    conditions, advice = captions.conditions(cells, var), captions.more_seeds(cells, found)
     return Ranking.of(
         numbers,
-        Display(title, body, captions.conditions(cells, var), notes, found.marks[:top, None]),
+        Display(title, body, conditions, notes, found.marks[:top, None], advice=advice),
         metric=var,
         winner=winner.setting,
         score=winner.score,
@@ -147,8 +148,7 @@ def _ties(cells: Selection, found: Standings) -> str:
     if found.gaps.count == 1 or not (tied := int((found.marks != BEHIND).sum())):
         return ""
     others = words.count(tied - 1, "other setting") if tied > 1 else "none"
-    return words.sentences(
+    return (
         f"* The lowest. † Not distinguishable from it ({captions.test(cells, found)}, 5% error "
-        f"over all pairs): {others}.",
-        captions.more_seeds(cells, found),
+        f"over all pairs): {others}."
     )

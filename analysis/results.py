@@ -159,7 +159,11 @@ def described(results: xr.Dataset, name: str) -> str:
     if name == RELATIVE:
         return f"{words.name(name)} (1 is the loss of repeating the last value)"
     meaning = results[name].attrs.get("long_name", name).split()
-    if results[name].dtype.kind not in "if" or meaning == name.split("_") or name in OF_THE_FORECASTS:
+    if (
+        results[name].dtype.kind not in "if"
+        or meaning == name.split("_")
+        or name in OF_THE_FORECASTS
+    ):
         return words.name(name)
     if name in meaning:
         return " ".join(words.name(word) if word == name else word for word in meaning)

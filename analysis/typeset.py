@@ -37,12 +37,14 @@ _FUNCTIONS |= {"sqrt": r"\sqrt{%s}", "abs": "|%s|"}
 
 _GREEK = {"α": "alpha", "γ": "gamma", "η": "eta", "λ": "lambda", "π": "pi", "τ": "tau"}
 _LATEX = str.maketrans(
-    {sign: "\\" + sign for sign in "&%$#_{}"}
+    {sign: "\\" + sign for sign in "&%#_{}"}
     | {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "\n": " "}
     # At the start of a row, these would be read as options of the line break before it.
     | {"[": "{[}", "*": "{*}"}
-    | {"±": r"$\pm$", "×": r"$\times$", "−": "$-$", "†": r"\dag{}", "–": "--"}
+    | {"±": r"$\pm$", "×": r"$\times$", "−": "$-$", "–": "--"}
+    # In text, these two come from a font that many installations have only as a bitmap.
+    | {"†": r"$\dagger$", "$": r"$\$$"}
     | {letter: rf"$\{name}$" for letter, name in _GREEK.items()}
 )
 
@@ -73,7 +75,7 @@ def own_latex(text: str) -> str:
     r"""A caption or name that the user wrote, which is LaTeX already if it has \ or a pair of $.
 
     >>> print(own_latex("50% for $5"), own_latex(r"$\sigma=1$"))
-    50\% for \$5 $\sigma=1$
+    50\% for $\$$5 $\sigma=1$
     """
     return text if re.search(r"\\|\$.+\$", text) else _escape_latex(text)
 
@@ -84,7 +86,7 @@ def capital(text: str) -> str:
 
 
 def _escape_latex(text: str) -> str:
-    return re.sub(r"^-(?=\d)", "−", text).translate(_LATEX)
+    return re.sub(r"^-(?=\d)", "−", text).translate(_LATEX).replace(" = ", "~=~")
 
 
 def _by_label(names: Names) -> dict[str, str]:

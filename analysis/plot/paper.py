@@ -129,8 +129,8 @@ def _gather_legends(figure: Figure, panels: list[Axes]) -> float:
             fontsize=TYPE_SIZE - 1,
             title_fontsize=TYPE_SIZE - 1,
             labelspacing=0.25,
-            columnspacing=1,
-            handletextpad=0.5,
+            columnspacing=0.7,
+            handletextpad=0.35,
         )
         old = [box]
         if (extent := box.get_window_extent()).width <= figure.bbox.width:

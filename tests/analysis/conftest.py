@@ -21,5 +21,5 @@ def results():
 
 @pytest.fixture
 def path(results, tmp_path):
-    results.to_netcdf(tmp_path / "results.nc")
+    made_up.save(results, tmp_path / "results.nc")
     return tmp_path / "results.nc"

@@ -97,6 +97,17 @@ def results(grid=SMALL, effect=0.0, *, spread=1.0, block=100.0, points=20, rng=0
     )
 
 
+def save(made, path):
+    """Write a file that the commands accept, since it states its study."""
+    tables = {"grid": {axis: made[axis].values.tolist() for axis in made.status.dims}}
+    tables["fixed"] = json.loads(made.attrs["fixed"])
+    study = "".join(
+        f"[{name}]\n" + "".join(f"{key} = {json.dumps(value)}\n" for key, value in table.items())
+        for name, table in tables.items()
+    )
+    made.assign_attrs(study=study).to_netcdf(path)
+
+
 def with_stretches(made, **losses):
     """One series of the user's, whose forecasts have these losses in each stretch of `point`."""
     made = made.copy()

@@ -26,7 +26,7 @@ def test_where_takes_typed_labels_in_one_flag_or_several(gmpp, results):
 
 
 def test_csv_keeps_its_notes_off_stdout(gmpp, results):
-    made_up.spoil(results, 2, noise=1.0, scheme="start", seed=101).to_netcdf("failed.nc")
+    made_up.save(made_up.spoil(results, 2, noise=1.0, scheme="start", seed=101), "failed.nc")
     status, out, err = gmpp("table failed.nc --format csv")
     matrix = pd.read_csv(io.StringIO(out), index_col=0)
     assert (status, matrix.shape, matrix.isna().to_numpy().sum()) == (0, (3, 3), 1)

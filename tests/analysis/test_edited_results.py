@@ -1,6 +1,7 @@
 """After any edit of a real result, a table is that of the cells which it names, or is refused."""
 
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -88,3 +89,8 @@ def test_files_are_read_safely_beside_other_threads(real):
         theirs = threads.submit(lambda: [xr.load_dataset(path) for _ in range(10)])
         assert set(threads.map(lambda _: str(analysis.table(path)), range(10))) == {expected}
         assert len(theirs.result()) == 10
+
+
+def test_a_squeezed_series_of_the_first_format_has_its_table():
+    own = analysis.load(Path(__file__).parents[1] / "stored" / "format-1-own-series.nc")
+    assert str(analysis.table(own.squeeze(drop=True))) == str(analysis.table(own))

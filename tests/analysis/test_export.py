@@ -43,7 +43,7 @@ def test_a_slice_keeps_its_labels(made):
 @pytest.mark.parametrize("name", ["cells.csv", "cells.parquet", "cells.csv.gz"])
 def test_a_file_holds_the_same_rows_at_full_precision(name, made, gmpp, monkeypatch):
     monkeypatch.setattr(long_form, "BATCH", 1000)
-    made.to_netcdf("results.nc")
+    made_up.save(made, "results.nc")
     assert gmpp("export", "results.nc", "-o", name) == (0, "", f"Wrote {name}\n")
     cells = analysis.tidy(made)
     if name.endswith("parquet"):

@@ -244,6 +244,6 @@ def test_only_a_plain_png_holds_its_caption(results, tmp_path):
     assert ">Our regret<" in (image := (tmp_path / "figure.svg").read_text(encoding="utf-8"))
     assert "Mean of" not in image
     assert "Mean of 6 seeds" in ax.get_title("left")
-    assert r"$\alpha$ = $1/(t+1)$" in plot.save(ax, tmp_path / "figure.pdf")
+    assert r"$\alpha$~=~$1/(t+1)$" in plot.save(ax, tmp_path / "figure.pdf")
     with pytest.raises(AnalysisError, match="no room"):
         plot.fit(plot.metric(made_up.results(CROWDED), "weight"), 1.5)

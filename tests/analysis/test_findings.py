@@ -80,7 +80,7 @@ def test_the_seeds_that_are_advised_do_settle_a_tie():
     exact = 0.5 + (errors - errors.mean()) / errors.std(ddof=1) * np.sqrt(2)
     few["regret"] = few.regret + along("scheme", [0, 1]) * (exact - errors).variable
     more = int(
-        re.search(r"about (\d+) more seeds would settle this tie", said(analysis.table(few)))[1]
+        re.search(r"about (\d+) more seeds would settle the tie", said(analysis.table(few)))[1]
     )
     settled = ~analysis.table(table(8 + more, noises=1000)).tied.uniform_past
     assert settled.mean() == pytest.approx(0.8, abs=0.05)

@@ -146,7 +146,7 @@ def test_labels_stay_text(awkward, tmp_path):
     assert r"| \_a\|b \& 50% \\x{ |" in awkward.to_markdown()
     awkward.to_latex(tmp_path / "table.tex")
     latex = (tmp_path / "table.tex").read_text()
-    assert r"\$x\textasciicircum{}2\_i\$ costs \$5 &" in latex
+    assert r"$\$$x\textasciicircum{}2\_i$\$$ costs $\$$5 &" in latex
     assert r"\_a\textbar{}b \& 50\% \textbackslash{}x\{ &" in latex
 
 
@@ -197,7 +197,7 @@ def test_a_caption_of_the_users_keeps_the_conditions_and_their_names(large):
     latex = analysis.table(large, caption="5% less", names=names).to_latex()
     for text in (r"\caption{5\% less}", r"{Ours \& theirs}", r"$\sigma$ &", "In thousands. At"):
         assert text in latex
-    assert "w = ten" in latex
+    assert "w~=~ten" in latex
 
 
 @pytest.mark.parametrize(
