@@ -31,6 +31,7 @@ TOLERANCE = 1e-12
 STUDY = """
 [grid]
 noise = [1, 5]
+algorithm = ["gmpp", "mlpol"]
 scheme = ["start", "increasing_past"]
 rule = ["vovk", "adaptive"]
 seed = {seeds}
@@ -112,7 +113,7 @@ def use(platform: Platform) -> Path:
     (folder / "study.toml").write_text(STUDY.format(seeds=[1, 2]))
     platform.gmpp(folder, "run", "study.toml", "-o", result)
     (folder / "study.toml").write_text(STUDY.format(seeds=[1, 2, 3]))
-    if b"16 of 24 cells" not in platform.gmpp(folder, "run", "study.toml", "-o", result).stderr:
+    if b"32 of 48 cells" not in platform.gmpp(folder, "run", "study.toml", "-o", result).stderr:
         sys.exit("The stored cells were not reused.")
 
     table = "table", result, "--rows", "noise", "--cols", "scheme"
@@ -129,7 +130,7 @@ def use(platform: Platform) -> Path:
 
 def numbers(folder: Path) -> Iterator[tuple[str, dict[str, np.ndarray]]]:
     """Yield each output's variables or columns of real numbers."""
-    results = xr.load_dataset(folder / "résultats.nc")
+    results = xr.load_dataset(folder / "résultats.nc").drop_vars("digest")  # a checksum of the bits
     yield "result", {str(name): v.values for name, v in results.items() if v.dtype.kind == "f"}
     for name in ("table", "forecasts"):
         frame = pd.read_csv(folder / f"{name}.csv")
