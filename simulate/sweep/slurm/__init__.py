@@ -8,13 +8,3 @@ commands   what SLURM is asked and told
 batch      supervises a run that is itself a job, and requeues it while it makes progress
 attempt    what such a run tells its supervisor
 """
-
-from typing import Any
-
-
-def __getattr__(name: str) -> Any:
-    if name not in ("preview", "workers"):
-        raise AttributeError(name)
-    from simulate.sweep.slurm import launch
-
-    return getattr(launch, name)
