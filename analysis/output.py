@@ -51,7 +51,7 @@ def destination(path: Name, *inputs: Name | None, kind: Kind | None = None) -> P
         target = Path(os.path.realpath(Path(path).expanduser()))
         cause = _obstacle(target, kind, [Path(name).expanduser() for name in inputs if name])
     except (OSError, ValueError) as error:
-        cause = str(getattr(error, "strerror", error)).lower()
+        raise OutputError(path, str(getattr(error, "strerror", error)).lower()) from error
     if cause:
         raise OutputError(path, cause)
     return target

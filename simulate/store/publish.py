@@ -30,6 +30,7 @@ def resolved(output: str | os.PathLike[str]) -> Path:
     return path if path.name and real == Path(os.path.realpath(path.parent), path.name) else real
 
 
+@again_if_replaced()
 def check_output(output: Path, study: Study | None = None) -> None:
     """Refuse a result's name if the file or its checkpoints could not be written."""
     folder = checkpoints.folder_of(output)
@@ -44,6 +45,8 @@ def check_output(output: Path, study: Study | None = None) -> None:
         os.path.realpath(output).encode()
         return
     except OutputError as error:
+        if error.__cause__ and is_stale(error.__cause__):
+            raise error.__cause__ from None
         cause = error.cause
     except OSError as error:
         cause = str(error.strerror).lower()

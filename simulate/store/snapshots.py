@@ -65,6 +65,7 @@ def file_study(output: Path) -> Study:
         return file.study
 
 
+@again_if_replaced()
 def require_file(output: Path) -> None:
     """Refuse an output of which there is neither a file nor a checkpoint."""
     if not output.exists():

@@ -3,8 +3,9 @@
 import json
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -26,7 +27,8 @@ AGREEMENT = 1e-9
 _MOST_LOADED = 32  # pieces
 
 
-class _Loaded(NamedTuple):
+@dataclass(frozen=True)
+class _Loaded:
     name: str
     index: Index
     numbers: np.ndarray  # of its cells, in the new study
@@ -188,13 +190,13 @@ class _Writer:
             if name not in piece.values:
                 continue
             box, source = boxes[name].values, piece.values[name]
-            at = [places[axis] for axis in _axes(boxes[name], grid)]
+            at: list[Any] = [places[axis] for axis in _axes(boxes[name], grid)]
             rows = slice(None) if len(chosen) == len(piece.numbers) else chosen
             if variable.shared:
                 held = box[tuple(place[leaders] for place in at)].reshape(len(leaders), -1)
                 free = (np.isnan(held) if held.dtype.kind == "f" else held < 0).all(axis=1)
                 at, rows = [place[leaders[free]] for place in at], groups[free]
-            along = [slice(source.shape[1])] if variable.along else []
+            along: list[Any] = [slice(source.shape[1])] if variable.along else []
             box[(*at, *along)] = source[rows]
 
     def _compare(

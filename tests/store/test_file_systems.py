@@ -1,0 +1,137 @@
+"""Names, threads, and file systems that differ from a local Linux disk."""
+
+import errno
+import fcntl
+import io
+import itertools
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+
+import simulate
+from simulate.store import layout, sharing
+from simulate.study.read import read_study
+from tests.studies import STORED, assert_same, computed, leave_checkpoints, saved, short
+
+FIRST, SECOND = short(seed=[1]), short(seed=[1, 2])
+
+
+@pytest.fixture(scope="module")
+def second(client):
+    return simulate.run(SECOND, client=client)
+
+
+@pytest.mark.parametrize("name", ["a\\b.nc", " a.nc", "José/a#b.nc"])
+def test_odd_names_work(client, second, name):
+    Path(name).parent.mkdir(exist_ok=True)
+    simulate.run(FIRST, name, client)
+    assert_same(simulate.run(SECOND, name, client), second)
+    assert [path.name for path in Path(name).parent.iterdir()] == [Path(name).name]
+
+
+def test_a_name_that_is_not_text_is_refused_first(gmpp):
+    status, _, err = gmpp("run", saved(FIRST), "-o", os.fsdecode("José.nc".encode("latin-1")))
+    assert (status, computed(err)) == (2, 0) and "not valid UTF-8" in err
+
+
+@pytest.mark.parametrize("options", [[], ["--dry-run"]])
+def test_a_run_needs_room_for_its_file_twice(gmpp, monkeypatch, options):
+    usage = shutil.disk_usage(".")._replace(free=1.5 * layout.file_size(read_study(FIRST)))
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: usage)
+    status, _, err = gmpp("run", saved(FIRST), *options)
+    assert status == 2 and "and its checkpoints, but only" in err
+
+
+def test_init_writes_a_new_study_only(gmpp):
+    assert gmpp("init", "-o", "study.toml")[0] == 0
+    assert Path("study.toml").read_text(encoding="utf-8") == gmpp("init")[1]
+    assert gmpp("init", "full", "-o", "study.toml")[0] == 2
+    assert read_study("study.toml") == read_study("demo")
+
+
+def test_a_result_is_closed_before_it_is_replaced_as_windows_demands(client, second, monkeypatch):
+    def replace(draft, target):
+        held = {file.path for file in psutil.Process().open_files()}
+        assert not held & {os.path.realpath(draft), os.path.realpath(target)}
+        os.replace(draft, target)  # noqa: PTH105
+
+    simulate.run(FIRST, "results.nc", client)
+    monkeypatch.setattr(Path, "replace", replace)
+    assert_same(simulate.run(SECOND, "results.nc", client), second)
+
+
+def test_no_file_lock_is_needed(client, second):
+    """HDF5 would fail to get this lock, as it does where the file system has none."""
+    simulate.run(FIRST, "results.nc", client)
+    code = f"import netCDF4, simulate; simulate.run({FIRST}, 'results.nc')"
+    environment = os.environ | {"HDF5_USE_FILE_LOCKING": "TRUE"}
+    with Path("results.nc").open("rb") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        subprocess.run([sys.executable, "-c", code], env=environment, check=True)
+
+
+@pytest.mark.parametrize("where", ["open", "read", "stat", "iterdir", "replace", "unlink"])
+@pytest.mark.parametrize("when", [0, 0.5, 0.99])
+def test_estale_is_outlasted(client, second, monkeypatch, capsys, where, when):
+    """One call meets a file that was replaced from another node. A first run counts the calls."""
+    monkeypatch.setattr(sharing, "PAUSES", (0, 0))
+    simulate.run(FIRST, "first.nc", client)
+    calls, fatal = itertools.count(), -1
+
+    def strike(path):
+        if "results.nc" in str(path) and next(calls) == fatal:
+            raise OSError(errno.ESTALE, os.strerror(errno.ESTALE))
+
+    class Reader(io.FileIO):
+        def readinto(self, buffer):
+            strike(self.name)
+            return super().readinto(buffer)
+
+    def injected(path, *args, **options):
+        if where == "read" and args == ("rb",) and path.name == "results.nc":
+            return Reader(path)
+        if where != "read":
+            strike(path)
+        return real(path, *args, **options)
+
+    real = getattr(Path, method := "open" if where == "read" else where)
+    for _ in range(2):
+        shutil.copy("first.nc", "results.nc")
+        capsys.readouterr()
+        with monkeypatch.context() as patch:
+            patch.setattr(Path, method, injected)
+            results = simulate.run(SECOND, "results.nc", client)
+        assert_same(results, second)
+        assert next(calls) > fatal and computed(capsys.readouterr().err) == 1
+        calls, fatal = itertools.count(), int(when * (next(calls) - 2))
+
+
+def test_threads_run_at_once_beside_xarrays_reads():
+    code = f"""
+import concurrent.futures, xarray, simulate
+def extend(name):
+    return [simulate.run(study, name, workers=1) for study in ({FIRST}, {SECOND})]
+with concurrent.futures.ThreadPoolExecutor() as threads:
+    runs = [threads.submit(extend, name) for name in ("a.nc", "b.nc")]
+    while not all(run.done() for run in runs):
+        xarray.load_dataset({str(STORED / "format-1.nc")!r}, engine="netcdf4")
+assert runs[0].result()[1].equals(runs[1].result()[1])
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_an_unfinished_sweep_takes_room_for_its_finished_cells_only(gmpp, client):
+    study = short(noise=[1, 2], seed={"start": 0, "count": 100_000})
+    leave_checkpoints(study, *([cell, cell + 1] for cell in range(0, 200_000, 10_000)))
+    assert gmpp("status", "results.nc", "--snapshot", "partial.nc")[0] == 0
+    assert Path("partial.nc").stat().st_size < 3e6 < layout.file_size(read_study(study)) / 100
+    partial = simulate.snapshot("partial.nc")
+    assert (partial.status == 1).sum() == partial.regret.count() == 40
+    expected = simulate.run(short(noise=[2], seed=[10_000, 10_001]), client=client)
+    shown = partial.sel(noise=[2], seed=expected.seed).dropna("segment", how="all")
+    assert_same(shown, expected)

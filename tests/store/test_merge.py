@@ -1,0 +1,82 @@
+import json
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+import xarray as xr
+
+from analysis import integrity
+from simulate import InputError, run
+from simulate.store import slabs
+from simulate.study.read import read_study
+from simulate.sweep.api import merge
+from tests.studies import STORED, assert_same, computed, short
+
+
+@pytest.mark.parametrize("slab_size", [3, 5000])
+def test_the_union_is_part_of_one_larger_run(client, capsys, monkeypatch, slab_size):
+    monkeypatch.setattr(slabs, "piece_size", lambda study: slab_size)
+    run(short(noise=[1, 2], seed=[1, 2]), "a.nc", client)
+    run(short({"rule": "mean"}, noise=[2, 3], seed=[2, 1], scheme=["Start"]), "b.nc", client)
+    run(short({"length": 80}, noise=[1], seed=[2, 3]), "c.nc", client).squeeze().to_netcdf("d.nc")
+    run(short(noise=[2], seed=[2, 3]), "e.nc", client)
+    merged = merge(["a.nc", "b.nc", "d.nc", "e.nc"], "all.nc")
+
+    study = short(noise=[1, 2, 3], seed=[1, 2, 3], length=[60, 80], rule=["vovk", "mean"])
+    whole, ok = run(study, client=client), merged.status == 1
+    assert merged.status.sizes == whole.status.sizes and ok.sum() == 4 + 4 + 2 + 1
+    for name in ("regret", "master_curve", "digest"):
+        assert merged[name].equals(whole[name].where(ok))
+    integrity.verified(merged, curves=True)
+
+    capsys.readouterr()
+    assert_same(run(study, "all.nc", client), whole)
+    assert computed(capsys.readouterr().err) == (~ok).sum()
+
+
+def test_conflicting_cells_are_refused_and_round_off_is_not():
+    stored = xr.load_dataset(STORED / "format-1-fixed-pool.nc")
+    stored.to_netcdf("a.nc")
+    stored.assign(excess_loss=stored.excess_loss * (1 + 1e-13)).to_netcdf("b.nc")
+    assert merge(["a.nc", "b.nc"]).excess_loss.variable.equals(stored.excess_loss.variable)
+    stored.assign(excess_loss=stored.excess_loss + (stored.seed == 2)).to_netcdf("b.nc")
+    with pytest.raises(InputError, match=r"conflict at .*seed = 2: excess_loss is .* in b\.nc"):
+        merge(["a.nc", "b.nc"], "all.nc")
+    assert sorted(map(str, Path().iterdir())) == ["a.nc", "b.nc"]
+
+
+def test_what_cannot_be_joined_is_refused(client):
+    def with_version(sha256):
+        plugins = {"scheme": {"start": {"text": "", "sha256": sha256}}}
+        return replace(read_study(short()), plugins=plugins)
+
+    first = run(with_version("a"), "a.nc", client)
+    run(with_version("b"), "plugin.nc", client)
+    run(short({"curve_points": 3}), "points.nc", client)
+    first.assign_coords(seed=[5]).to_netcdf("edited.nc")
+    shutil.copytree(STORED / "format-1-unfinished.nc.parts", "unfinished.nc.parts")
+    for name, message in {
+        "plugin.nc": "another version of start",
+        "points.nc": "curve_points is 3 there",
+        "edited.nc": "has been edited",
+        "unfinished.nc": "--snapshot",
+        "absent.nc": "does not exist",
+    }.items():
+        with pytest.raises(InputError, match=message):
+            merge(["a.nc", name], "all.nc")
+    with pytest.raises(InputError, match="Merge it too"):
+        merge(["a.nc"], "points.nc")
+
+
+def test_the_command_merges_into_an_input_and_keeps_failures_and_additions(gmpp, client):
+    for name, noise in {"a.nc": [1, 1e9], "b.nc": [2]}.items():
+        results = run(short(noise=noise), client=client)
+        results.assign(half=results.regret / 2).assign_attrs({name[0]: "note"}).to_netcdf(name)
+    assert gmpp("merge", "a.nc", "b.nc", "-o", "a.nc")[:2] == (
+        0,
+        "a.nc: 2 done, 0 pending, 1 failed\n",
+    )
+    merged = xr.load_dataset("a.nc")
+    assert merged.half.equals(merged.regret / 2) and merged.a == merged.b == "note"
+    assert "hardly any" in json.loads(merged.failure.reasons)[merged.failure.max().item()]

@@ -1,0 +1,32 @@
+import time
+
+import numpy as np
+
+import simulate
+from simulate.sweep import compute, cost, progress
+from tests.studies import short
+
+
+def test_a_run_states_its_estimate_and_its_advice(monkeypatch, capsys):
+    monkeypatch.setattr(cost, "advice", lambda study: "Try a pool.")
+    simulate.run(short(), workers=np.int64(1))
+    assert "Computing 1 cell: about 1 s on one core.\nTry a pool.\n" in capsys.readouterr().err
+
+
+def test_progress_shows_inside_a_long_cell(client, monkeypatch, capsys):
+    """The workers are threads of this process. The cell lasts until its progress has been shown."""
+    real, lines = compute.compute, []
+
+    def slowly(study, cells, report):
+        for share in np.linspace(0.01, 0.99, 600):
+            report(share)
+            time.sleep(0.05)
+            if any("left" in line for line in lines):
+                break
+        return real(study, cells)
+
+    monkeypatch.setattr(compute, "compute", slowly)
+    monkeypatch.setattr(progress, "PAUSE", 0)
+    monkeypatch.setattr(progress.log, "info", lines.append)
+    simulate.run(short(), client=client)
+    assert any(line.startswith("0/1 cells, ") and "% of the work" in line for line in lines)
