@@ -4,6 +4,7 @@ It is a sum of hashes, one for each setting and each variable. So it does not de
 or on which settings are axes, and it follows its cell through whatever xarray does to a result.
 """
 
+import functools
 import hashlib
 import json
 from collections.abc import Mapping
@@ -31,9 +32,11 @@ class Contents(NamedTuple):
         return cls(**json.loads(attrs["contents"]))
 
 
-def digests(attrs: Mapping[Any, Any], variables: Variables, sizes: Mapping[Any, int]) -> np.ndarray:
+def digests(
+    attrs: Mapping[Any, Any], coords: Variables, variables: Variables, sizes: Mapping[Any, int]
+) -> np.ndarray:
     """Return the digests of a box of cells, given their coordinates and variables."""
-    contents, settings = Contents.of(attrs), of_settings(attrs, variables, sizes)
+    contents, settings = Contents.of(attrs), of_settings(attrs, coords, sizes)
     metrics = of_values(settings, dict.fromkeys(contents.metrics), variables, sizes)
     curves = of_values(settings, contents.curves, variables, sizes)
     whole = np.zeros(settings.shape, np.uint64)
@@ -55,18 +58,18 @@ def stored(digest: np.ndarray, part: int) -> np.ndarray:
 
 
 def of_settings(
-    attrs: Mapping[Any, Any], variables: Variables, sizes: Mapping[Any, int]
+    attrs: Mapping[Any, Any], coords: Variables, sizes: Mapping[Any, int]
 ) -> np.ndarray:
     """Hash each cell's settings. A coordinate takes the place of a fixed setting of its name."""
     data, plugins = (json.loads(attrs.get(key, "{}")) for key in ("data", "plugins"))
     data.pop("path", None)
     common = json.dumps([int(attrs["method_version"]), data], sort_keys=True)
-    total = np.full([*sizes.values()], _of_text(common))
-    settings = dict.fromkeys(Contents.of(attrs).axes) | json.loads(attrs["fixed"])
-    for name, value in settings.items():
-        labels = variables[name] if name in variables else xr.Variable((), value)
-        values = np.asarray(labels.values)
-        if values.dtype.kind in "iuf":
+    terms = [np.full((1,) * len(sizes), _of_text(common))]
+    for name, value in (
+        dict.fromkeys(Contents.of(attrs).axes) | json.loads(attrs["fixed"])
+    ).items():
+        values, dims = (coords[name].values, coords[name].dims) if name in coords else (value, ())
+        if (values := np.asarray(values)).dtype.kind in "iuf":
             hashes = _bits(values)
         else:
             versions = {key: plugin["sha256"] for key, plugin in plugins.get(name, {}).items()}
@@ -74,8 +77,10 @@ def of_settings(
             hashes = np.array(
                 [_of_text(text + versions.get(text.partition("(")[0], "")) for text in texts]
             ).reshape(values.shape)
-        total += spread(_mix(hashes ^ _of_text(name)), labels.dims, sizes)
-    return total
+        terms.append(_aligned(_mix(hashes ^ _of_text(name)), dims, sizes))
+    with np.errstate(over="ignore"):
+        total = functools.reduce(np.add, sorted(terms, key=np.size))
+    return np.broadcast_to(total, [*sizes.values()]).copy()
 
 
 def of_values(
@@ -89,35 +94,41 @@ def of_values(
     for name, along in names.items():
         variable = variables[name]
         if along:
-            variable = variable.transpose(..., along)
+            if variable.dims[-1] != along:
+                variable = variable.transpose(..., along)
             values = variable.values
             bits = _bits(np.where(values < 0, np.nan, values) if along == "segment" else values)
             weights = _mix(np.arange(1, bits.shape[-1] + 1, dtype=np.uint64)) | np.uint64(1)
-            hashes, dims = (bits ^ bits >> np.uint64(32)) @ weights, variable.dims[:-1]
+            folded = bits >> np.uint64(32)
+            folded ^= bits
+            hashes, dims = folded @ weights, variable.dims[:-1]
         else:
             hashes, dims = _bits(variable.values), variable.dims
-        total += spread(_mix(hashes ^ _of_text(name)), dims, sizes)
+        total += _aligned(_mix(hashes ^ _of_text(name)), dims, sizes)
     return total
 
 
 def spread(values: Any, dims: tuple[Any, ...], sizes: Mapping[Any, int]) -> np.ndarray:
     """Repeat values on `dims` over a box of these sizes. A dimension it lacks is a ValueError."""
+    return np.broadcast_to(_aligned(values, dims, sizes), [*sizes.values()])
+
+
+def _aligned(values: Any, dims: tuple[Any, ...], sizes: Mapping[Any, int]) -> np.ndarray:
     order = [dims.index(dim) for dim in sizes if dim in dims]
     shape = [size if dim in dims else 1 for dim, size in sizes.items()]
-    return np.broadcast_to(np.transpose(values, order).reshape(shape), [*sizes.values()])
+    return np.transpose(values, order).reshape(shape)
 
 
 def _bits(values: Any) -> np.ndarray:
-    """Return the bits of numbers as float64, where NaN, which also pads, is 0."""
+    """Return the bits of numbers as float64, with 1 for zero and 0 for NaN, which also pads."""
     values = np.asarray(values, np.float64)
-    missing = np.isnan(values)
-    if not (missing.any() or (values == 0).any()):
-        return values.view(np.uint64)
-    return np.where(
-        missing, np.uint64(0), np.where(values == 0, np.uint64(1), values.view(np.uint64))
-    )
+    bits = values.view(np.uint64)
+    if values.size and values.min() > 0:  # as losses are
+        return bits
+    return np.where(np.isnan(values), np.uint64(0), np.where(values == 0, np.uint64(1), bits))
 
 
+@functools.lru_cache(maxsize=1024)
 def _of_text(text: str) -> np.uint64:
     return np.uint64(int.from_bytes(hashlib.sha256(text.encode(errors="replace")).digest()[:8]))
 

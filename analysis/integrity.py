@@ -49,7 +49,7 @@ def labelled(results: xr.Dataset) -> xr.Dataset:
     with _intact_description():
         has_digest = "digest" in results
         axes = Contents.of(results.attrs).axes if has_digest else [*written_grid(results)]
-        if dropped := [name for name in axes if name not in results.variables]:
+        if dropped := [name for name in axes if name not in results.coords]:
             results = results.assign_coords(_dropped_labels(results, dropped))
         if not has_digest:
             _check_against_study(results)
@@ -74,7 +74,8 @@ def check_cells(results: xr.Dataset, curves: bool = False) -> None:
             raise Edited("the status of some cells was changed")
         if not ok.any():
             return
-        saved, settings = saved[ok], digest.of_settings(results.attrs, variables, sizes)
+        saved = saved[ok]
+        settings = digest.of_settings(results.attrs, results.coords.variables, sizes)
         if (digest.leading(settings[ok], 0) != digest.stored(saved, 0)).any():
             raise Edited(
                 "some cells were computed with other settings than it states, as after "
@@ -133,9 +134,10 @@ def _dropped_labels(results: xr.Dataset, names: list[str]) -> dict[str, Any]:
         metrics = dict.fromkeys(Contents.of(results.attrs).metrics)
         fits = np.ones([*sizes.values()], bool)
         for place in ok:
-            cell = {**results.isel(dict(zip(results.status.dims, place, strict=True))).variables}
+            one = results.isel(dict(zip(results.status.dims, place, strict=True)))
+            cell = one.variables
             saved = cell["digest"].values
-            hashes = digest.of_settings(results.attrs, cell | axes, sizes)
+            hashes = digest.of_settings(results.attrs, {**one.coords.variables, **axes}, sizes)
             fits &= digest.leading(hashes, 0) == digest.stored(saved, 0)
             if metrics.keys() <= cell.keys():
                 hashes = digest.of_values(hashes, metrics, cell, sizes)

@@ -51,8 +51,6 @@ def coordinates(study: Study) -> dict[str, xr.Variable]:
             attrs = {"long_name": f"{name} as typed"}
             found[f"{name}_typed"] = xr.Variable(name, np.array(study.typed[name]), attrs)
     if study.curve_points:
-        axis = "warmup" if study.data else "length"
-        steps = np.array([study.curve_steps({axis: value}) for value in study.values(axis)])
-        step = xr.Variable([axis, "point"], steps, {"long_name": "scored steps"})
-        found["step"] = step if axis in study.grid else step[0]
+        axes, steps = study.step_table()
+        found["step"] = xr.Variable([*axes, "point"], steps, {"long_name": "scored steps"})
     return found

@@ -55,10 +55,6 @@ def checked_study(results: xr.Dataset) -> Study:
         return _study_of(integrity.verified(results))
 
 
-def stored_study(attributes: dict, arrays: dict, axes: object) -> Study:
-    return checked_study(xr.Dataset(arrays, attrs=attributes).set_coords(axes))
-
-
 def _check_format(results: xr.Dataset, name: str) -> None:
     version = results.attrs.get("format_version")
     if isinstance(version, int | np.integer) and version > FORMAT_VERSION:
@@ -83,7 +79,7 @@ def _edited(name: object, error: integrity.Edited) -> str:
 
 def _study_of(results: xr.Dataset) -> Study:
     """Return the study that a `labelled` result states."""
-    attrs, arrays = results.attrs, results.variables
+    attrs, arrays = results.attrs, results.coords.variables
     fixed = json.loads(attrs["fixed"])
     written = (
         digest.Contents.of(attrs).axes if "digest" in results else integrity.written_grid(results)

@@ -30,7 +30,7 @@ class Tally(NamedTuple):
     def describe_failures(self) -> str:
         """Say how many cells failed for each reason."""
         return "\n".join(
-            f"{count:,} cell{'s' * (count > 1)} failed: {reason}."
+            f"{count:,} cell{'s' * (count > 1)} failed: {reason}" + "." * ("\n" not in reason)
             for reason, count in self.failures.most_common(10)
         )
 

@@ -88,6 +88,9 @@ class StoredCells:
         if (groups := file.results.encoding.get("groups")) and not self.file_is_whole:
             lost = f"{path} holds the netCDF group {groups[0]!r}, which would be lost."
             self.file_conflict = self.file_conflict or lost
+        for name in self.study.grid.keys() & file.results.data_vars.keys():
+            lost = f"{path} has a variable {name}, which the axis of that name would replace."
+            self.file_conflict = self.file_conflict or lost
 
     def add_checkpoint(self, piece: Piece, usable: bool) -> None:
         """Take in a checkpoint."""

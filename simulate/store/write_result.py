@@ -164,7 +164,7 @@ class _Writer:
         states = xr.Variable(list(study.sizes), status.reshape(slab.shape(list(study.sizes))))
         states = states.transpose(*grid)
         labels = {axis: self.coordinates[axis][slab.box([axis])] for axis in grid}
-        digest = digests(self.attrs, labels | boxes, states.sizes)
+        digest = digests(self.attrs, labels, boxes, states.sizes)
         boxes |= {"status": states, "failure": states.copy(data=failure)}
         boxes["digest"] = states.copy(data=np.where(states.values == OK, digest, np.nan))
         for name, array in self.arrays.items():

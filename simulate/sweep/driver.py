@@ -158,7 +158,7 @@ def _compute(job: Job, missing: Missing, launch: Launcher) -> int:
                 if missing.untried and stopping.is_due_after(index) and failed < cells:
                     raise RunError(
                         f"stopped early, because all {failed:,} cells so far have failed: "
-                        f"{index.reasons[0]}. A second run tries every cell."
+                        f"{index.reasons[0]}\nA second run tries every cell."
                     )
     return failed
 

@@ -156,7 +156,7 @@ def test_what_a_user_added_is_kept(client, fresh, format):
         checked=fresh.seed > 1,
         by_segment=fresh.segment_start * 2,
         readings=("day", [1.5, 2.5]),
-        answer=42,
+        loss=42,
     ).assign_coords(noise_name=("noise", ["calm", "störmy"]), day=pd.date_range("2024", periods=2))
     mine = mine.assign_attrs(note="für α", sizes=[1, 2], title="Mine")
     mine.regret.attrs["units"] = "kW²"
@@ -169,7 +169,7 @@ def test_what_a_user_added_is_kept(client, fresh, format):
     extended = xr.load_dataset("results.nc")
     old = extended.sel(noise=[1, 5], seed=[1, 2, 3], rate=1, drop=True)
     old = old.isel(segment=slice(mine.sizes["segment"]))
-    for name in ("per_step", "checked", "by_segment", "readings", "answer", "day"):
+    for name in ("per_step", "checked", "by_segment", "readings", "loss", "day"):
         assert old[name].variable.equals(mine[name].variable), name
     assert extended.per_step.count() == mine.per_step.size and extended.per_step.units == "1/step"
     assert extended.coords["noise_name"].values.tolist() == ["", "störmy", "calm"]
