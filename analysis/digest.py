@@ -72,15 +72,17 @@ def of_settings(
         if (values := np.asarray(values)).dtype.kind in "iuf":
             hashes = _bits(values)
         else:
-            versions = {key: plugin["sha256"] for key, plugin in plugins.get(name, {}).items()}
-            texts = map(str, values.ravel().tolist())
-            hashes = np.array(
-                [_of_text(text + versions.get(text.partition("(")[0], "")) for text in texts]
-            ).reshape(values.shape)
+            texts = (_versioned(str(text), plugins.get(name, {})) for text in values.flat)
+            hashes = np.array([*map(_of_text, texts)]).reshape(values.shape)
         terms.append(_aligned(_mix(hashes ^ _of_text(name)), dims, sizes))
     with np.errstate(over="ignore"):
         total = functools.reduce(np.add, sorted(terms, key=np.size))
     return np.broadcast_to(total, [*sizes.values()]).copy()
+
+
+def _versioned(label: str, plugins: dict[str, Any]) -> str:
+    plugin = plugins.get(label) or plugins.get(label.partition("(")[0])
+    return label + plugin["sha256"] if plugin else label
 
 
 def of_values(

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from analysis.digest import Contents
 from simulate.errors import InputError
 from simulate.store.read_result import StoredResult
 from simulate.store.stored_cells import StoredCells
@@ -74,9 +73,6 @@ class Additions:
 
 
 def _added(file: StoredResult) -> list[Any]:
-    own = {"status", "failure", "digest", "step", *variables(file.study)}
+    own = {"status", "failure", "digest", "step", *variables(file.study), *file.covered()}
     own |= {name for axis in file.study.grid for name in (axis, f"{axis}_typed")}
-    if "digest" in file.results:
-        contents = Contents.of(file.results.attrs)
-        own |= {*contents.metrics, *contents.curves}
     return [name for name in file.results.variables if name not in own]

@@ -8,7 +8,7 @@ import numpy as np
 from simulate.study.parameters import PARAMETERS, Label, as_meant
 from simulate.study.study import Study
 
-#: What stands for a stored value that the study lacks, and for one whose plugin or data changed.
+#: What stands for a stored value that the study lacks, and for one whose plugin has changed.
 ABSENT, OUTDATED = -1, -2
 
 
@@ -45,7 +45,9 @@ class Matcher:
         differences = []
         for name, positions in self._positions(stored, lost).items():
             used = np.unique(stored.positions(name, lost[positions == ABSENT]))
-            gone = [repr(stored.values(name)[k]) for k in used[:5]]
+            labels, kept = [stored.values(name)[k] for k in used[:5]], self.study.values(name)
+            differences += [f"the data of {name} {v!r} has changed" for v in labels if v in kept]
+            gone = [repr(label) for label in labels if label not in kept]
             if gone and len(stored.values(name)) == len(self.study.values(name)) == 1:
                 now = self.study.values(name)[0]
                 differences.append(f"{name} is {gone[0]} there and {now!r} in this study")
@@ -102,7 +104,8 @@ def _moves(stored: Study, study: Study, name: str) -> np.ndarray:
         moves = np.array([position.get(meant(value), ABSENT) for value in old])
     if isinstance(old[0], str):
         changed = [stored.version_of(name, v) != study.version_of(name, v) for v in old]
-        moves[np.array(changed) & (moves != ABSENT)] = OUTDATED
+        # A user expects an edited plugin to replace its cells, but may not know of new data.
+        moves[np.array(changed) & (moves != ABSENT)] = ABSENT if name == "series" else OUTDATED
     return moves
 
 

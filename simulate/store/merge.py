@@ -89,7 +89,8 @@ def union(studies: dict[Path, Study]) -> Study:
             raise InputError(f"{name} is set in some of the results only, so it cannot be an axis.")
         if name in axes or len(spellings) > 1:
             grid[name] = compact(list(spellings))
-            if isinstance(grid[name][0], str):
+            is_typed = name not in axes or any(name in each.typed for each in studies.values())
+            if is_typed and isinstance(grid[name][0], str):
                 typed[name] = list(spellings.values())
     checks.size_of_grid({name: len(labels) for name, labels in grid.items()})
     return replace(

@@ -129,6 +129,19 @@ class StoredResult:
             self.close()
             raise
         self._checked: set[int] = set()
+        # Slicing costs by the variable and by the index, and every slab is sliced several times.
+        needed = {"status", "failure", "digest", *variables(self.study), *self.study.grid}
+        needed |= self.covered()
+        cells = self.results.drop_vars(self.results.variables.keys() - needed)
+        self._cells = cells.drop_indexes(list(cells.indexes))
+        self._latest: tuple[Slab, xr.Dataset] | None = None
+
+    def covered(self) -> set[str]:
+        """Return the variables that the digests cover."""
+        if "digest" not in self.results:
+            return set()
+        contents = digest.Contents.of(self.results.attrs)
+        return {*contents.metrics, *contents.curves}
 
     def _check_unsliced(self, opened: xr.Dataset) -> None:
         """With no digest, a slice cannot be told from cells that were given each other's labels."""
@@ -145,10 +158,7 @@ class StoredResult:
     def has_every_variable(self) -> bool:
         """Say whether the file holds all that its digest covers, and that this version needs."""
         needed = {name for name, variable in variables(self.study).items() if not variable.optional}
-        if "digest" in self.results:
-            contents = digest.Contents.of(self.results.attrs)
-            needed |= {*contents.metrics, *contents.curves}
-        return needed <= self.results.variables.keys()
+        return needed | self.covered() <= self.results.variables.keys()
 
     def is_result_of(self, study: Study) -> bool:
         """Say whether the file is laid out and labelled as a run of this study would do it."""
@@ -184,7 +194,9 @@ class StoredResult:
     def _reading(self, slab: Slab) -> Iterator[xr.Dataset]:
         dims = [axis for axis in self.study.grid if axis in self.results.dims]
         try:
-            yield self.results.isel(dict(zip(dims, slab.box(dims), strict=True)))
+            if not self._latest or self._latest[0] is not slab:
+                self._latest = slab, self._cells.isel(dict(zip(dims, slab.box(dims), strict=True)))
+            yield self._latest[1]
         except integrity.Edited as error:
             raise Altered(self._name(slab), _edited(self.path, error)) from None
         except (OSError, RuntimeError) as error:  # a checksum failed
@@ -216,7 +228,7 @@ class StoredResult:
                 np.where(failed, 0, -1),
                 ["the reason was not kept"] * bool(failed.any()),
             )
-            if failed.any() and "reasons" in part.get("failure", part).attrs:
+            if failed.any() and "failure" in part and "reasons" in part["failure"].attrs:
                 known = json.loads(part["failure"].attrs["reasons"])
                 codes = self._rows(part, "failure", slab, cells)
                 listed = failed & (codes >= 0) & (codes < len(known))
@@ -240,4 +252,5 @@ class StoredResult:
                         rows = np.nan_to_num(rows, nan=-1)
                     values[name] = rows.astype(variable.fill.dtype, copy=False)
             integrity.check_cells(part, curves=True)
+        self._latest = None
         return values

@@ -35,7 +35,7 @@ class StoredCells:
         self.conflicts: dict[str, str] = {}
         self.checkpoints: list[str] = []
         self.damaged: list[str] = []
-        #: How many finished cells were computed with another version of a plugin or of a series.
+        #: How many finished cells were computed with another version of a plugin.
         self.outdated = 0
         #: Whether the file has no pending cell of its own, whether it has every cell of the study,
         #: and whether it is the study's result as it stands.

@@ -72,9 +72,7 @@ def missing_cells(job: Job) -> Missing:
     if stored.damaged:
         log.warning(_DAMAGE)
     if stored.outdated:
-        log.info(
-            f"{stored.outdated:,} saved cells are out of date: their plugin or series changed."
-        )
+        log.info(f"{stored.outdated:,} saved cells are out of date: their plugin has changed.")
     if done := stored.count(OK):
         log.info(f"{done:,} of {job.study.cells:,} cells are already saved.")
     if not stored.file_is_whole:

@@ -7,10 +7,9 @@ import pytest
 import xarray as xr
 
 from analysis import integrity
-from simulate import InputError, run
+from simulate import InputError, merge, run
 from simulate.store import slabs
 from simulate.study.read import read_study
-from simulate.sweep.api import merge
 from tests.studies import STORED, assert_same, computed, short
 
 
