@@ -3,10 +3,12 @@
 import logging
 import os
 import signal
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import dask
 from dask.system import CPU_COUNT
@@ -43,8 +45,15 @@ QUIET = {
     "distributed.worker.profile.enabled": False,
     "distributed.admin.system-monitor.gil.enabled": False,
     "distributed.admin.tick.interval": "500ms",
-    "distributed.admin.large-graph-warning-threshold": "4GB",
 }
+_CONFIGURING = threading.Lock()
+
+
+@contextmanager
+def configured(settings: dict[str, Any]) -> Iterator[None]:
+    """Change Dask's settings for a moment. They are the whole process's, so threads take turns."""
+    with _CONFIGURING, dask.config.set(settings):
+        yield
 
 
 def usable_cores() -> int:
@@ -66,8 +75,7 @@ def local(
             TemporaryDirectory(prefix="gmpp-", ignore_cleanup_errors=True)
         )
         settings = {"temporary-directory": scratch} | ({} if dashboard else NO_HTTP | QUIET)
-        stack.enter_context(dask.config.set(settings))
-        with _ignoring_interrupts() if processes > 1 else nullcontext():
+        with configured(settings), _ignoring_interrupts() if processes > 1 else nullcontext():
             cluster = LocalCluster(
                 n_workers=processes,
                 threads_per_worker=(count or usable_cores()) // processes,
@@ -81,7 +89,8 @@ def local(
                 silence_logs=logging.CRITICAL,
             )
             stack.enter_context(cluster)
-        client = stack.enter_context(Client(cluster, set_as_default=False))
+        with configured(settings):
+            client = stack.enter_context(Client(cluster, set_as_default=False))
         if dashboard:
             log.info("Dashboard: %s", cluster.dashboard_link)
         try:

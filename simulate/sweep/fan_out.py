@@ -18,7 +18,7 @@ from distributed import Client, Future, KilledWorker, get_worker
 from simulate.errors import RunError, reason_for
 from simulate.store.layout import Index, Values
 from simulate.study.study import Study
-from simulate.sweep.clusters import Workers
+from simulate.sweep.clusters import Workers, configured
 from simulate.sweep.plan import Block
 
 log = logging.getLogger("gmpp")
@@ -69,7 +69,8 @@ def fan_out(
                 block, attempt = waiting.popleft()
                 mask = np.packbits(wanted[block.start : block.stop]).tobytes()
                 key = f"block-{secrets.token_hex(8)}"
-                task = client.submit(_task, packed, block.start, mask, topic, key=key)
+                with configured({"distributed.admin.large-graph-warning-threshold": "4GB"}):
+                    task = client.submit(_task, packed, block.start, mask, topic, key=key)
                 flying[_fetch(client, task)] = block, attempt, task
             arrived, _ = concurrent.futures.wait(flying, 1, concurrent.futures.FIRST_COMPLETED)
             for fetch in arrived:

@@ -111,9 +111,10 @@ def test_estale_is_outlasted(client, second, monkeypatch, capsys, where, when):
         calls, fatal = itertools.count(), int(when * (next(calls) - 2))
 
 
+@pytest.mark.usefixtures("second")  # for the compiled kernels
 def test_threads_run_at_once_beside_xarrays_reads():
     code = f"""
-import concurrent.futures, xarray, simulate
+import concurrent.futures, dask, xarray, simulate
 def extend(name):
     return [simulate.run(study, name, workers=1) for study in ({FIRST}, {SECOND})]
 with concurrent.futures.ThreadPoolExecutor() as threads:
@@ -121,6 +122,7 @@ with concurrent.futures.ThreadPoolExecutor() as threads:
     while not all(run.done() for run in runs):
         xarray.load_dataset({str(STORED / "format-1.nc")!r}, engine="netcdf4")
 assert runs[0].result()[1].equals(runs[1].result()[1])
+assert dask.config.get("temporary-directory", None) is None
 """
     subprocess.run([sys.executable, "-c", code], check=True)
 
