@@ -142,6 +142,12 @@ def test_a_link_stays_a_link_and_permissions_stay(client):
     assert Path("link.nc").is_symlink() and Path("real.nc").stat().st_mode & 0o777 == 0o600
 
 
+def study_of(stored):
+    """Return the study of a file of format 1, in which a pool kept the newest experts."""
+    has_pool = "pool" in stored.dims or json.loads(stored.fixed)["pool"]
+    return stored.study.replace("[fixed]", '[fixed]\nkeep = "newest"') if has_pool else stored.study
+
+
 @pytest.mark.parametrize("path", sorted(STORED.glob("*.nc")), ids=lambda path: path.name)
 def test_files_of_released_versions_open_and_extend(gmpp, path):
     """The files in tests/stored were written by released versions. Never write them again."""
@@ -151,7 +157,7 @@ def test_files_of_released_versions_open_and_extend(gmpp, path):
     replayed = simulate.replay(path)
     assert replayed.loss[replayed.scored].sum() == pytest.approx(stored.master_loss.values.flat[0])
 
-    Path("study.toml").write_text(stored.study.replace("window = [", "window = [7, "))
+    Path("study.toml").write_text(study_of(stored).replace("window = [", "window = [7, "))
     status, _, err = gmpp("run", "study.toml")
     assert (status, computed(err)) == (0, stored.status.size // stored.window.size)
     extended = xr.load_dataset("results.nc").sel(window=stored.window)
@@ -166,7 +172,7 @@ def test_a_stored_label_with_round_off_is_the_one_that_was_meant(client, capsys)
     stored = xr.load_dataset("results.nc")
     assert stored.noise[2] != 0.3
     assert simulate.replay(stored, noise=0.3).noise == 0.3
-    results = simulate.run(tomllib.loads(stored.study), "results.nc", client)
+    results = simulate.run(tomllib.loads(study_of(stored)), "results.nc", client)
     assert computed(capsys.readouterr().err) == 0
     assert results.regret.sel(noise=0.3).variable.equals(stored.regret[2].variable)
 
