@@ -1,4 +1,4 @@
-"""The text of a user's part and of all that it uses from its own file. Its hash names its cells."""
+"""The text of a user's part and of all that it uses of the user's. Its hash names its cells."""
 
 import dis
 import functools
@@ -6,7 +6,9 @@ import hashlib
 import inspect
 import linecache
 import marshal
+import sys
 from collections.abc import Iterator
+from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
 
@@ -21,15 +23,34 @@ def describe(part: Part) -> dict[str, str]:
     return {"text": text, "sha256": hashlib.sha256(text.encode(errors="replace")).hexdigest()}
 
 
+def own_modules(part: Part) -> dict[str, ModuleType]:
+    """Return the module of a part, and those that were imported from its folder or below."""
+    home = sys.modules.get(part.definition.__module__)
+    folder = Path(getattr(home, "__file__", None) or "notebook").absolute().parent
+    modules = {part.definition.__module__: home} if home else {}
+    for name, module in list(sys.modules.items()):
+        file = getattr(module, "__dict__", {}).get("__file__") or ""
+        ours = name.partition(".")[0] in ("simulate", "analysis")
+        # A module's name says how deep it lies. One that lies deeper is an installed library's.
+        stem = Path(file).with_suffix("") if file.endswith(".py") else None
+        if stem and not ours and stem.absolute() in (at := folder.joinpath(*name.split(".")), at / "__init__"):
+            modules[name] = module
+    return modules
+
+
 class _Reader:
     """Walks from a definition through the functions, classes and values that it names."""
 
     def __init__(self, part: Part) -> None:
         self.part, self.pieces, self.seen = part, list[str](), set[int]()
+        self.modules = own_modules(part)
 
     def named(self, value: Any) -> str:
-        """Return a value as text. What is defined in the part's file also joins the pieces."""
+        """Return a value as text. What the user has defined also joins the pieces."""
         if isinstance(value, ModuleType):
+            if value.__name__ in self.modules and id(value) not in self.seen:
+                self.seen.add(id(value))
+                self.pieces.append(_digest(self.named({k: item for k, item in vars(value).items() if not k.startswith("__")})))
             return f"module {value.__name__}"
         if isinstance(value, str | bytes | int | float | complex | range | None):
             return repr(value)
@@ -71,7 +92,7 @@ class _Reader:
         return text
 
     def _is_theirs(self, definition: Any) -> bool:
-        return definition.__module__ == self.part.definition.__module__
+        return getattr(definition, "__module__", None) in (self.part.definition.__module__, *self.modules)
 
     def _read_class(self, cls: Any) -> None:
         self.pieces.append(f"class {cls.__name__}({', '.join(map(self.named, cls.__bases__))}):")

@@ -2,7 +2,6 @@
 
 import functools
 import secrets
-import sys
 import threading
 import weakref
 from typing import Any
@@ -11,6 +10,7 @@ import cloudpickle
 
 from simulate.core.parts import Part
 from simulate.errors import InputError
+from simulate.study.code import own_modules
 
 #: Workers that are threads of this process use the part itself. Unpickling a class where it was
 #: defined would rebind its methods to copies of their globals.
@@ -24,11 +24,11 @@ class Shipment:
     def __init__(self, part: Part) -> None:
         self.token, self._kept = secrets.token_hex(16), part
         _HERE[self.token] = part
-        module: Any = sys.modules.get(part.definition.__module__)
         with _registering:
-            known = not module or module.__name__ in cloudpickle.list_registry_pickle_by_value()
+            known = cloudpickle.list_registry_pickle_by_value()
+            modules = [module for name, module in own_modules(part).items() if name not in known]
             try:
-                if not known:
+                for module in modules:
                     cloudpickle.register_pickle_by_value(module)
                 self.pickled = cloudpickle.dumps((part.kind, part.name, part.definition))
             except Exception as error:
@@ -37,7 +37,7 @@ class Shipment:
                     "and locks must be made inside it, and not be globals that it uses."
                 ) from None
             finally:
-                if not known:
+                for module in modules:
                     cloudpickle.unregister_pickle_by_value(module)
 
     def __getstate__(self) -> dict[str, Any]:

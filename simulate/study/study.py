@@ -142,7 +142,7 @@ class Study:
         return cells - sum(idle[n] * self.positions(n, cells) * self.strides[n] for n in idle)
 
     def version_of(self, name: str, label: Label) -> str | None:
-        """Return the hash of a user's part or series. Cells of different versions are different cells."""
+        """Return the hash of a user's part or series. Each version has cells of its own."""
         key = label if name == "series" else str(label).partition("(")[0]
         plugin = self.plugins.get(name, {}).get(key)
         return plugin["sha256"] if plugin else None

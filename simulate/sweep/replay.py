@@ -66,7 +66,8 @@ def replay(
     if "pool" not in study.ignored_by("algorithm", settings["algorithm"]) or game.experts.given:
         variables |= _by_expert(game, master)
     coordinates = {"step": steps, "signal": np.array(series.as_given().names, str)}
-    described = {"changed": json.dumps(study.changed), "ignored": json.dumps(study.ignored)}
+    on_axes = {name: settings[name] for name in study.grid}
+    described = {"changed": json.dumps(study.changed | on_axes), "ignored": json.dumps(study.ignored)}
     return xr.Dataset(variables, coordinates, settings | described)
 
 

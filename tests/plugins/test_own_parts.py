@@ -1,6 +1,7 @@
 """Users' own algorithms, experts and processes, from a file and from a notebook."""
 
 import json
+import pickle
 import subprocess
 import sys
 from pathlib import Path
@@ -116,6 +117,19 @@ def test_an_edit_computes_the_cells_that_it_touches(gmpp, old, new, cells):
     assert (status, computed(err)) == (0, cells)
     run(gmpp, EXAMPLES, "-o", "fresh.nc")
     assert_same("results.nc", "fresh.nc")
+
+
+def test_a_module_beside_the_file_is_part_of_it(gmpp):
+    Path("mine.py").write_text("import beside\n" + MINE.replace("np.median(", "beside.middle("))
+    for body, cells in ("y[0]", 12), ("y[-1] + 0", 6):
+        Path("beside.py").write_text(f"def middle(y):\n    return {body}\n")
+        assert computed(run(gmpp, EXAMPLES)[2]) == cells
+        shipped = pickle.dumps(read_study(EXAMPLES))
+        del sys.modules["beside"]
+    Path("beside.py").unlink()
+    code = "import pickle, sys; study = pickle.load(sys.stdin.buffer);"
+    code += "sys.exit(study.choice('expert', 'median').call(0, [3, 7], cell={})([0]).item())"
+    assert subprocess.run([sys.executable, "-c", code], input=shipped).returncode == 7
 
 
 def test_parts_travel_to_processes_that_cannot_see_their_file(gmpp, monkeypatch):
