@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from analysis.errors import AnalysisError
-from simulate.cli import forecast, look, merge, plugins, reproduce, run, status
+from simulate.cli import batch, forecast, look, merge, plugins, reproduce, run, status
 from simulate.errors import InputError, RunError
 
 RESUME = "Finished cells are saved: run the same command again to continue."
@@ -28,7 +28,7 @@ def parser() -> argparse.ArgumentParser:
         "130 Ctrl-C.",
     )
     commands = top.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (run, status, merge, look, reproduce, forecast):
+    for module in (run, batch, status, merge, look, reproduce, forecast):
         module.register(commands)
     _add_plugin_option(commands.choices["run"])
     _add_plugin_option(commands.choices["plot"])
