@@ -1,7 +1,7 @@
 """A prediction game: one series with its loss, experts and best partition, for any masters."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -33,6 +33,7 @@ def prepare(series: Series, loss: Loss, expert: Choice, settings: Mapping[str, A
     """Fit the experts, and find the best partition."""
     responses, scales = series.responses, None
     design = with_lags(series.signals, responses, settings["lags"])
+    series = replace(series, signals=design[:, : series.signals.shape[1]])  # to hold them once
     if series.edges is None:
         scales, on_all_rows = expanding.fit(design, responses)
 

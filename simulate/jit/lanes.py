@@ -223,6 +223,20 @@ def smallest(value: Lanes) -> float:
     return value.min()
 
 
+def _any_less(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    compare = _lanewise(lambda builder, a, b: builder.fcmp_ordered("<", a, b))
+    mask = compare(context, builder, _LANES(*signature.args), values)
+    return builder.icmp_unsigned(
+        "!=", builder.bitcast(mask, ir.IntType(WIDTH)), ir.IntType(WIDTH)(0)
+    )
+
+
+@_compiles_to(_any_less, types.boolean)
+def any_less(a: Lanes, b: Lanes) -> bool:
+    """Say whether a < b in any lane."""
+    return bool(np.any(a < b))
+
+
 @_compiles_to(_lanewise(lambda builder, a, b: builder.fadd(a, b, flags=["reassoc", "nsz"])))
 def running_sum(so_far: float, term: float) -> float:
     """Add a term to a loop's sum. The compiler may choose their order, once and for all."""

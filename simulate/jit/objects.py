@@ -53,6 +53,8 @@ class Compiled:
         words = np.zeros(layout.size + 1, np.int64)
         state.update(_words=words, _address=words.ctypes.data, _places=layout.places, _lists={})
         for name in layout.places:
+            if hasattr(type(self), name):
+                raise TypeError(f"the attribute {name} would be hidden by its class's")
             setattr(self, name, state.pop(name))
         return layout
 

@@ -10,6 +10,7 @@ import numpy as np
 from simulate.core import game, metrics, own_series, play, plugins, processes, progress
 from simulate.core.game import Game
 from simulate.core.masters import Masters
+from simulate.core.series import Series
 from simulate.errors import reason_for
 from simulate.store.layout import Index, Values
 from simulate.study import names
@@ -45,14 +46,17 @@ def compute(
 
 def game_of(study: Study, settings: dict[str, Label]) -> Game:
     """Return the series, loss, experts and best partition of a cell."""
-    if study.rows:
-        series = own_series.as_series(study.rows[settings.get("series")], settings)
-    elif study.version_of("process", settings["process"]):
-        series = plugins.series(study.choice("process", settings["process"]), settings)
-    else:
-        series = processes.draw(settings)
     loss = study.choice("loss", settings["loss"]).call(cell=settings)
-    return game.prepare(series, loss, study.choice("expert", settings["expert"]), settings)
+    expert = study.choice("expert", settings["expert"])
+    return game.prepare(_series_of(study, settings), loss, expert, settings)
+
+
+def _series_of(study: Study, settings: dict[str, Label]) -> Series:
+    if study.rows:
+        return own_series.as_series(study.rows[settings.get("series")], settings)
+    if study.version_of("process", settings["process"]):
+        return plugins.series(study.choice("process", settings["process"]), settings)
+    return processes.draw(settings)
 
 
 def masters_of(study: Study, cells: np.ndarray) -> Masters:

@@ -1,11 +1,15 @@
 """Every metric of a synthetic cell against the naive implementation, and the regret bound."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 import xarray as xr
 from hypothesis import given
+from hypothesis import strategies as st
 
 import simulate
+from simulate.core.partition import segments
 from tests import naive
 from tests.core import cells
 from tests.core.cells import SHORT
@@ -62,6 +66,15 @@ def test_random_cells_agree(cell):
 @pytest.mark.parametrize("corner", CORNERS)
 def test_corners_agree(corner):
     assert_agrees(SHORT | CORNERS[corner])
+
+
+@cells.seeded(60)
+@given(cells.synthetic(expert=st.just("linear"), scheme=st.just("start")))
+def test_ruling_experts_out_by_their_distance_keeps_the_best_partition(cell):
+    cell = cell | {"length": 600}
+    exhaustive = computed(cell)[1].partition
+    with mock.patch.object(segments, "MANY_EXPERTS", 0):
+        np.testing.assert_array_equal(computed(cell)[1].partition.experts, exhaustive.experts)
 
 
 @pytest.mark.parametrize("alpha", cells.ALPHAS)

@@ -95,7 +95,7 @@ def test_a_process_is_scored_as_an_own_series_with_a_truth(gmpp):
     ("old", "new", "cells"),
     [
         ("fade=0.9", "fade=0.7", 8),
-        ("return len(values)", "return values.size", 6),
+        ("return len(values)", "return values.shape[0]", 6),
         ("SHARE = 0.5", "SHARE = 0.4", 6),
         ("10 * np.sin", "20 * np.sin", 0),
         ("import simulate\n", "import simulate\n\n# A remark.\n", 0),

@@ -22,7 +22,7 @@ class Experts(Compiled):
     #: Whether an expert must forecast every step from its birth on, because it learns from them.
     learn: bool
     #: How many are there from the first step, or 0 where one is born at each.
-    given = 0
+    given: int
 
     def admit(self, bank: np.ndarray, slot: int, expert: int) -> None:
         """Put an expert, as it is at its birth, in a slot."""

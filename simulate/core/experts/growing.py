@@ -30,7 +30,8 @@ class Growing(Experts):
         self.design, self.responses, self.penalty = design, responses, float(penalty)
         self.features = features = design.shape[1] - 1
         self.scales = np.ones((1, features)) if scales is None else scales
-        self.size, self.learn = MEANS + 2 * features + features * (features + 1) // 2, True
+        self.size = MEANS + 2 * features + features * (features + 1) // 2
+        self.learn, self.given = True, 0
         self.centred, self.gain = aligned(features, WIDTH), aligned(features, WIDTH)
 
     def admit(self, bank: np.ndarray, slot: int, expert: int) -> None:

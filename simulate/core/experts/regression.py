@@ -26,7 +26,7 @@ class Regressions(Experts):
         arma: bool = False,
     ) -> None:
         self.design, self.responses, self.coefficients = design, responses, coefficients
-        self.size, self.learn = coefficients.shape[1], arma
+        self.size, self.learn, self.given = coefficients.shape[1], arma, 0
 
     def admit(self, bank: np.ndarray, slot: int, expert: int) -> None:
         for j in range(len(bank)):

@@ -46,9 +46,9 @@ def begin(game: Game, masters: Masters) -> tuple[Steps, Tables, Cells]:
         lower=series.lower,
         upper=series.upper,
         evictions=evictions,
-        alphas=np.array([alphas.by_step(a, series.horizon)[:count] for a in masters.alphas]),
-        births=np.array([table[:count] for table in births]),
-        shares=np.array([schemes.shares(scheme, count) for scheme in masters.schemes]),
+        alphas=_stacked([alphas.by_step(a, series.horizon)[:count] for a in masters.alphas]),
+        births=_stacked([table[:count] for table in births]),
+        shares=_stacked([schemes.shares(scheme, count) for scheme in masters.schemes]),
         forecasts=np.zeros((len(masters), count)),
     )
     # An odd number of lanes, so that rows do not compete for the same places in the cache.
@@ -57,6 +57,11 @@ def begin(game: Game, masters: Masters) -> tuple[Steps, Tables, Cells]:
     ahead = 1 if len(cells.tiles) == 2 else max(1, min(TABLE_STEPS, TABLE_SIZE // (3 * stride)))
     room = aligned(stride), aligned(ahead, 3, stride), np.zeros((ahead, 3)), aligned(stride)
     return steps, Tables(game.experts.new_bank(stride), *room), cells
+
+
+def _stacked(schedules: list[np.ndarray]) -> np.ndarray:
+    """A long series runs one master at a time, whose schedules are too large to copy."""
+    return schedules[0][None] if len(schedules) == 1 else np.array(schedules)
 
 
 def rows_needed(scheme: schemes.Scheme, horizon: int) -> int:

@@ -1,6 +1,7 @@
 """The best partition on given segments: for each, the best expert born by its first step."""
 
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -9,8 +10,11 @@ from simulate.core.experts.least_squares import Basis, basis, orthogonalise
 from simulate.core.experts.regression import Regressions
 from simulate.core.losses import Squared
 from simulate.core.partition import ExpertLosses, Partition
-from simulate.jit import kernel
-from simulate.jit.lanes import WIDTH, smallest, spread, store
+from simulate.jit import Compiled, kernel
+from simulate.jit.lanes import WIDTH, any_less, fma, load, spread, store
+
+#: From this many plain regressions on, it pays to rule most of them out by their distance.
+MANY_EXPERTS = 10_000
 
 
 def on_segments(losses: ExpertLosses, edges: np.ndarray) -> Partition:
@@ -20,8 +24,11 @@ def on_segments(losses: ExpertLosses, edges: np.ndarray) -> Partition:
     room = losses.experts.new_bank(WIDTH), np.zeros(WIDTH), np.full(len(starts), np.inf)
     groups = -(-(int(starts[-1]) - 1) // WIDTH)  # of a lane's worth of experts
     work = (1 + losses.experts.size) * row_edges[-1] / 20
+    bounds = _LowerBounds(
+        scored, row_edges, useful=scored is not losses and starts[-1] > MANY_EXPERTS
+    )
     for stretch in progress.stretches("partition", groups + 1, 1, work):
-        _best_earlier(scored, stretch, row_edges, starts, earlier, *room)
+        _best_earlier(scored, bounds, stretch, row_edges, starts, earlier, *room)
 
     paths = [losses.along(experts, edges) for experts in (earlier, starts)]
     earlier_losses, newborn_losses = (np.add.reduceat(path, starts - edges[0]) for path in paths)
@@ -52,6 +59,39 @@ def _compressed(losses: ExpertLosses, edges: np.ndarray) -> tuple[ExpertLosses, 
     return few, np.cumsum([0, *map(len, factors)])
 
 
+class _LowerBounds(Compiled):
+    """On a segment, coefficients β lose at least floor + σ² |β − centre|².
+
+    The centre is the segment's own fit, which loses the floor, and σ its least singular value.
+    """
+
+    def __init__(self, compressed: Any, row_edges: np.ndarray, useful: bool) -> None:
+        self.useful, segments = useful, len(row_edges) - 1
+        width = compressed.experts.design.shape[1] if useful else 0
+        self.centres, (self.floors, self.reach) = (
+            np.zeros((segments, width)),
+            np.zeros((2, segments)),
+        )
+        self.reach[:] = np.inf  # 1/σ²
+        for k, rows in enumerate(map(slice, row_edges[:-1], row_edges[1:]) if useful else ()):
+            design, responses = compressed.experts.design[rows], compressed.responses[rows]
+            centre, floor, _, singular = np.linalg.lstsq(design, responses)
+            if len(floor) and singular[-1] > 1e-3 * singular[0]:
+                # The margins are far wider than round-off, so no winner is ever ruled out.
+                self.centres[k], self.reach[k] = centre, 1.001 / singular[-1] ** 2
+                self.floors[k] = floor[0] - 1e-9 * responses @ responses
+
+    def rule_out(self, bank: np.ndarray, segment: int, record: float) -> bool:
+        """Say whether none of a bank's first lanes of experts can lose less than `record`."""
+        if not self.useful or self.reach[segment] == np.inf:
+            return False
+        distance = spread(0.0)
+        for j in range(self.centres.shape[1]):
+            gap = load(bank, j * WIDTH) - self.centres[segment, j]
+            distance = fma(gap, gap, distance)
+        return not any_less(distance, (record - self.floors[segment]) * self.reach[segment])
+
+
 @kernel
 def _factorise(space: Basis, length: int) -> int:
     return orthogonalise(space, len(space.vectors), 0, length, 0.0)
@@ -60,6 +100,7 @@ def _factorise(space: Basis, length: int) -> int:
 @kernel
 def _best_earlier(
     losses: ExpertLosses,
+    bounds: _LowerBounds,
     groups: tuple[int, int],
     row_edges: np.ndarray,
     starts: np.ndarray,
@@ -77,6 +118,8 @@ def _best_earlier(
             first += 1
         row = oldest  # experts who learn must see every row from their birth on
         for segment in range(first, len(starts)):
+            if bounds.rule_out(bank, segment, records[segment]):
+                continue
             loss = spread(0.0)
             for r in range(row if learn else row_edges[segment], row_edges[segment + 1]):
                 if learn and r - oldest < WIDTH:
@@ -84,10 +127,10 @@ def _best_earlier(
                 latest = losses.at(bank, 0, r)
                 if r >= row_edges[segment]:
                     loss = loss + latest
-                if not learn and smallest(loss) > records[segment]:
+                if not learn and not any_less(loss, records[segment]):
                     break
             row = row_edges[segment + 1]
-            if smallest(loss) < records[segment]:
+            if any_less(loss, records[segment]):
                 store(sums, 0, loss)
                 for lane in range(min(WIDTH, starts[segment] - oldest)):
                     if sums[lane] < records[segment]:
