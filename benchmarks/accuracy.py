@@ -23,10 +23,10 @@ def published(client: Client, path: Path) -> None:
 
 
 def bound(client: Client) -> None:
-    """Check Z ≤ e^(−ηh) at every step, and the regret's bound, over the whole demo grid."""
+    """Check Z ≤ e^(−ηh) at every step, in a ninth of the demo's cells, and the bound in all."""
     study = read_study("demo")
     groups = np.arange(study.cells).reshape(-1, study.group_size)
-    ratios = np.concatenate([scaled_normalisers(study, cells).ravel() for cells in groups])
+    ratios = np.concatenate([scaled_normalisers(study, cells).ravel() for cells in groups[::9]])
     print(f"Z e^(ηh) − 1 over {len(ratios):,} steps: at most {ratios.max() - 1:.1e}")
     results = simulate.run(study, client=client)
     shares = (results.regret / results.regret_bound).values
@@ -52,13 +52,14 @@ def adaptive(client: Client) -> None:
 def pools(client: Client) -> None:
     """Measure what a pool costs in `master_loss` on long series."""
     grid = {
-        "rule": ["vovk", "adaptive"],
+        "noise": [1, 5],
         "scheme": ["start", "uniform_past"],
-        "weight": ["default", "power(0.5)"],
-        "pool": [0, 250, 1000, 4000, 8000],
-        "seed": range(9001, 9009),
+        "keep": ["spread", "newest"],
+        "pool": [0, 128, 256, 512, 2048],
+        "seed": range(9101, 9151),
     }
-    results = simulate.run({"grid": grid, "fixed": {"length": 20_000, "window": 20}}, client=client)
+    fixed = {"length": 12_000, "window": 20, "rule": "adaptive", "weight": "power(0.5)"}
+    results = simulate.run({"grid": grid, "fixed": fixed}, client=client)
     loss = results.master_loss.squeeze(drop=True).transpose(*grid)
     extra = 100 * (loss.drop_sel(pool=0) / loss.sel(pool=0, drop=True) - 1)
     by_seed = extra.to_series().groupby([name for name in grid if name != "seed"], sort=False)

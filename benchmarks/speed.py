@@ -24,11 +24,12 @@ from threadpoolctl import threadpool_info
 import simulate
 from benchmarks import numpy_cell
 from benchmarks.measuring import GMPP, fastest, fma_seconds, measure, show, study_file, sweep
+from simulate.core import play
 from simulate.jit.lanes import PROCESSOR
 from simulate.store import checkpoints
 from simulate.study.read import read_study
 from simulate.sweep import clusters, plan
-from simulate.sweep.compute import compute, contest_of
+from simulate.sweep.compute import compute, game_of, masters_of
 from simulate.sweep.fan_out import fan_out
 
 SEED = 7001  # which no tuning has seen
@@ -50,7 +51,7 @@ def _one_more_cell(
     ]
     few, many = (sweep(study_file(grid, **fixed), repeats=3).seconds for grid in grids)
     study = read_study({"grid": grids[0]})
-    steps = len(contest_of(study, study.settings(0)).series.responses)
+    steps = len(game_of(study, study.settings(0)).series.responses)
     return (many - few) / cells / (steps * (steps - 1) / 2) / fma_seconds()
 
 
@@ -79,6 +80,63 @@ def cells() -> None:
     show("rate 1024 with no mixing, which needs logarithms", in_logs, "FMA")
 
 
+def algorithms() -> None:
+    """The other algorithms alone, given the experts' forecasts, in FMA an expert-step."""
+    alphas = [f"1/(t+{k})" for k in range(1, 17)]
+    game, fma = (
+        game_of(study := read_study({"grid": {"seed": SEED}}), study.settings(0)),
+        fma_seconds(),
+    )
+    steps = len(game.series.responses)
+
+    def seconds(algorithm: str, count: int, **fixed: Any) -> float:
+        study = read_study(
+            {"grid": {"alpha": alphas[:count]}, "fixed": {"algorithm": algorithm, **fixed}}
+        )
+        masters = masters_of(study, np.arange(count))
+        return fastest(lambda: play.play(game, masters), 9)
+
+    each, experts = steps * (steps - 1) / 2 * fma, seconds("newest", 1)
+    show("the experts' forecasts, for comparison", experts / each, "FMA")
+    for name in ("fixed_share", "sleeping_share"):
+        for rule in ("vovk", "mean", "adaptive"):
+            lone, many = (seconds(name, count, rule=rule) for count in (1, 16))
+            goal = None if rule == "adaptive" else 20
+            show(f"{name}, {rule}: one more cell", (many - lone) / 15 / each, "FMA", goal)
+            show(
+                "  a lone cell, with the exponentials that cells share",
+                (lone - experts) / each,
+                "FMA",
+            )
+    for name, goal in ("mlpol", 40), ("boa", 120), ("adanormalhedge", 120), ("average", None):
+        show(name, (seconds(name, 1) - experts) / each, "FMA", goal)
+    show(
+        "flh, adaptive, in logarithms", (seconds("flh", 1, rule="adaptive") - experts) / each, "FMA"
+    )
+
+    @simulate.algorithm
+    class Idle:
+        def predict(self, forecasts: np.ndarray) -> float:
+            return 0.0
+
+        def update(self, response: float) -> None:
+            pass
+
+    show("a plug-in, beyond its own code, a step", seconds("idle", 1) / steps * 1e6, "µs", 10)
+    full = {axis: read_study("full").grid[axis] for axis in ("scheme", "weight", "alpha")}
+    one, grid = (
+        sweep(
+            study_file(axes | {"seed": _seeds(100)}, algorithm="mlpol", curve_points=0), repeats=2
+        )
+        for axes in ({}, full)
+    )
+    show(
+        "mlpol × 4 schemes × 13 weights × 14 alphas, against one cell",
+        grid.seconds / one.seconds,
+        "×",
+    )
+
+
 def lone() -> None:
     """A cell with its own series, fits and partition: many seeds, one setting, one worker."""
     for what, count, goal, fixed in [
@@ -94,6 +152,9 @@ def lone() -> None:
         ),
         ("window 1000", 40, None, {"window": 1000}),
         ("dimension 100, window 200", 4, None, {"dimension": 100, "window": 200}),
+        ("ridge(1), dimension 500", 4, None, {"dimension": 500, "expert": "ridge(1)"}),
+        ("growing experts", 20, None, {"expert": "growing"}),
+        ("a formula scheme", 8, 400, {"scheme": "exp(-age/200)"}),
         ("length 100", 2000, None, SHORT),
     ]:
         one, more = (
@@ -106,10 +167,10 @@ def long() -> None:
     """Long series, on one worker."""
     for what, fixed, memory in [
         ("length 100,000, exact", {"length": 100_000}, 500),
-        ("length 1,000,000, pool 8000", {"length": 1_000_000, "pool": 8000}, None),
+        ("length 1,000,000, pool 256", {"length": 1_000_000, "pool": 256}, 600),
     ]:
         usage = sweep(study_file({"seed": SEED}, **fixed))
-        show(what, usage.seconds, "s", 60)
+        show(what, usage.seconds, "s", 6 if "pool" in fixed else 60)
         show("  peak memory", usage.megabytes, "MB", memory)
 
 
@@ -260,7 +321,8 @@ def own_data() -> None:
 
 
 SECTIONS = {
-    f.__name__: f for f in (start_up, cells, lone, long, workers, full, million, tasks, own_data)
+    f.__name__: f
+    for f in (start_up, cells, algorithms, lone, long, workers, full, million, tasks, own_data)
 }
 
 

@@ -8,10 +8,8 @@ from typing import Any
 import numpy as np
 
 from simulate.core import priors
-from simulate.core.losses import Squared
 from simulate.core.masters import Masters
 from simulate.core.parts import Choice
-from simulate.core.processes.switching import Recipe
 from simulate.core.series import Series
 from simulate.study import names
 from simulate.study.parameters import PARAMETERS
@@ -48,6 +46,8 @@ def ignored(study: Study) -> dict[str, dict[str, list[str]]]:
         return {"lags", "switches", *own, *named, *choice.part.keywords}
 
     def by_process(choice: Choice) -> set[str]:
+        from simulate.core.processes.switching import Recipe  # and with it Numba, which is slow
+
         always = {"seed", "length", "loss", "lower", "upper", *named, *choice.part.keywords}
         if choice.part.built_in:
             return always | {"world", *(field.name for field in dataclasses.fields(Recipe))}
@@ -74,6 +74,6 @@ def has(study: Study, algorithm: Choice, method: str) -> bool | None:
     masters = Masters(algorithm, settings, *formulas, np.zeros((1, 3), int))
     (cell,) = masters.arguments(Series(steps[:, None], steps, steps - 1, steps + 1, 1, 8, 8))
     try:
-        return hasattr(algorithm.call(cell=cell | {"loss": Squared()}), method)
+        return hasattr(algorithm.call(cell=cell | {"loss": study.choice("loss", "squared").call(cell={})}), method)
     except (Exception, SystemExit):
         return None
