@@ -78,11 +78,12 @@ class PlainWeights(Compiled):
 
     def exchange(self, alpha: float, other: "PlainWeights") -> None:
         """Mix each of two vectors with the other, at once."""
-        ours, theirs, own_scale, other_scale = self.values, other.values, self.scale, other.scale
+        ours, keep, give = self.values, (1 - alpha) * self.scale, alpha * self.scale
+        theirs, leave, take = other.values, (1 - alpha) * other.scale, alpha * other.scale
         lowest = -1.0  # negated
         for i in range(self.count):
-            a, b = own_scale * ours[i], other_scale * theirs[i]
-            mixed, theirs[i] = fma(1 - alpha, a, alpha * b), fma(1 - alpha, b, alpha * a)
+            mixed = fma(keep, ours[i], take * theirs[i])
+            theirs[i] = fma(leave, theirs[i], give * ours[i])
             ours[i], lowest = most(mixed, LEAST_WEIGHT), running_max(lowest, -mixed)
         self.scale = other.scale = 1.0
         self.underflowed |= -lowest < LEAST_WEIGHT
