@@ -1,0 +1,122 @@
+"""What stands between the rows and the experts: gaps in features, wild values and new levels.
+
+Under squared loss, one wild value would spoil every regression that saw it. At first it cannot be
+told from a new level, so it is held back until the next response shows which it was.
+"""
+
+import math
+
+import numpy as np
+
+from simulate.jit import Compiled
+
+#: A value is wild if it lies so many times its column's range outside that range.
+RESPONSE_REACH, FEATURE_REACH = 2.0, 10.0
+#: A leap of more ranges than this is not followed until the next response confirms it.
+BELIEVABLE = 1000.0
+#: The range of fewer rows than this says too little. `wild_first_rows` judges those in hindsight.
+FIRST_ROWS = 10
+#: There, a value is wild if it lies so many interquartile ranges from the median.
+FIRST_REACH = 100.0
+
+
+class Guard(Compiled):
+    """Experts see each column less its first value, and the response less all new levels too."""
+
+    def __init__(self, features: int, periods: tuple[int, ...]) -> None:
+        self.periods = np.array(periods, np.int64)
+        self.anchors, self.latest = np.full(features, np.nan), np.zeros(features)
+        self.lows, self.highs = np.zeros(features), np.zeros(features)
+        self.origin, self.shift = 0.0, 0.0  # the first response, and the sum of the leaps since
+        self.rows, self.low, self.high = 0, 0.0, 0.0
+        self.negative = False  # whether any response has been
+        self.leap = self.followed = 0.0  # of the response that is held back, if any
+        self.held_at = -1
+        self.lasting = 0  # how many more leaps have lasted than have not
+
+    def centred(self, signal: np.ndarray, result: np.ndarray) -> None:
+        """Write the features as experts see them. A missing one has its last value."""
+        for j in range(len(self.anchors)):
+            if math.isnan(signal[j]):
+                result[j] = self.latest[j]
+            else:
+                result[j] = 0.0 if math.isnan(self.anchors[j]) else signal[j] - self.anchors[j]
+
+    def remember(self, signal: np.ndarray) -> None:
+        """Take note of a row's features."""
+        self.centred(signal, self.latest)
+        for j in range(len(self.anchors)):
+            if math.isnan(self.anchors[j]):
+                self.anchors[j] = signal[j]
+
+    def bounded(self, forecast: float) -> float:
+        """Keep a regression's forecast from following a wild feature."""
+        reach = RESPONSE_REACH * (self.high - self.low)
+        return min(max(forecast, self.low - reach), self.high + reach)
+
+    def restored(self, forecast: float) -> float:
+        """Turn the experts' forecast into one of the response itself."""
+        forecast += self.origin + (self.shift + self.followed)
+        return forecast if self.negative else max(forecast, 0.0)
+
+    def admitted(self, signal: np.ndarray, position: int, response: float, forecast: float) -> float:
+        """Return the response as experts are to learn it, or NaN if they are not to."""
+        if self.rows == 0:
+            self.origin = response
+        self.rows += 1
+        self.negative = self.negative or response < 0
+        value = response - self.origin - self.shift
+        if self.leap:
+            lasted = abs(value - forecast - self.leap) < abs(value - forecast)
+            self.lasting += 1 if lasted else -1
+            if lasted:
+                self.shift, value = self.shift + self.leap, value - self.leap
+            self.leap = self.followed = 0.0
+
+        span, excess = self.high - self.low, max(self.low - value, value - self.high)
+        leaping, wild_feature = self._widen(signal, excess > span)
+        wild = self.rows > FIRST_ROWS and excess > RESPONSE_REACH * span > 0
+        if wild and not (leaping or self._in_season(position)):
+            self.leap, self.held_at = value - forecast, position
+            if self.lasting >= 0 and excess < BELIEVABLE * span:
+                self.followed = self.leap
+            # The range grows all the same, so that values that keep coming are let in at last.
+            value = self.bounded(value)
+        self.low, self.high = min(self.low, value), max(self.high, value)
+        return math.nan if self.leap or wild_feature else value
+
+    def _widen(self, signal: np.ndarray, response_leaps: bool) -> tuple[bool, bool]:
+        """Tell whether a feature leaps, which may be why the response does, or is wild alone."""
+        leaping = wild = False
+        for j in range(len(self.anchors)):
+            low, high, value = self.lows[j], self.highs[j], signal[j]
+            excess, reach = max(low - value, value - high), FEATURE_REACH * (high - low)
+            leaping = leaping or excess > high - low
+            if self.rows > FIRST_ROWS and excess > reach > 0 and not response_leaps:
+                wild, value = True, min(max(value, low - reach), high + reach)
+            self.lows[j], self.highs[j] = min(low, value), max(high, value)
+        return leaping, wild
+
+    def _in_season(self, position: int) -> bool:
+        """Tell whether the last wild response came just one cycle before."""
+        found = False
+        for period in self.periods:
+            found = found or (self.held_at >= 0 and position - self.held_at == period)
+        return found
+
+
+def wild_first_rows(table: np.ndarray) -> np.ndarray:
+    """Mark the wild values among the first rows, which have the response in their last column.
+
+    A response that is wild with a feature may follow from it, and the latest may be a new level.
+
+    >>> wild_first_rows(np.array([[1e6], [10.9], [10.8], [12.1], [9.7]]))[:, 0].tolist()
+    [True, False, False, False, False]
+    """
+    ordered, counts = np.sort(table, axis=0), np.count_nonzero(~np.isnan(table), axis=0)
+    quarter, columns = counts // 4, np.arange(table.shape[1])
+    low, high = ordered[quarter, columns], ordered[counts - 1 - quarter, columns]
+    excess = np.maximum(low - table, table - high)
+    far = excess > FIRST_REACH * (high - low)
+    wild = far & (high > low) & ~(far[:, -1] & far[:, :-1].any(axis=1))[:, None]
+    return wild & ~np.logical_and.accumulate(wild[::-1])[::-1]

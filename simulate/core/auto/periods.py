@@ -1,0 +1,80 @@
+"""Find the periods of a series' seasons from its values."""
+
+import math
+
+import numpy as np
+from scipy.special import fdtrc
+
+from simulate.jit import kernel
+
+#: Periods that calendars make, which need less evidence than the others.
+USUAL = (4, 5, 7, 12, 24, 48, 52, 96, 168, 288, 365)
+#: The chance that one look at a series with no season finds a given usual period, or any other.
+USUAL_DOUBT, OTHER_DOUBT = 1e-3, 1e-4
+#: A period must have come round so many times.
+LEAST_CYCLES = 2.5
+
+
+def find_periods(values: np.ndarray) -> tuple[int, ...]:
+    """Return up to two periods, the second a multiple of the first. NaN is a missing value.
+
+    The test is an analysis of variance, by the point of the cycle, of the changes from step to step.
+
+    >>> find_periods(np.tile([3.0, 1, 4, 1, 5, 9, 2], 9) + np.random.default_rng(0).random(63))
+    (7,)
+    """
+    changes = _whitened(np.diff(values))
+    count = np.count_nonzero(~np.isnan(changes))
+    candidates = np.arange(2, int(count / LEAST_CYCLES) + 1)
+    if not len(candidates) or not (total := np.nansum(changes**2)):
+        return ()
+    explained = np.zeros(len(candidates))
+    _explain(changes, explained, np.zeros((2, candidates[-1])))
+    doubts = np.where(np.isin(candidates, USUAL), USUAL_DOUBT, OTHER_DOUBT / candidates**2)
+
+    def best(among: np.ndarray, within: int, baseline: float) -> int:
+        """Return the period that most clearly explains more than `within` does, or 0."""
+        gained, more, free = explained - baseline, candidates - within, count - candidates
+        left = np.maximum(total - explained, 1e-9 * total)
+        ratios = np.maximum(gained, 0) / np.maximum(more, 1) / (left / free)
+        clear = among & (more > 0) & (fdtrc(more, free, ratios) < doubts)
+        # Those chances underflow, so the choice among the clear ones is by Schwarz's criterion.
+        costs = count * np.log(left) + candidates * math.log(count) / 2 - 2 * np.log(doubts)
+        return candidates[clear][costs[clear].argmin()].item() if clear.any() else 0
+
+    if not (period := best(candidates > 0, 1, 0.0)):
+        return ()
+    if period > 24 and (shorter := best((period % candidates == 0) & (candidates < period), 1, 0.0)):
+        return shorter, period
+    if longer := best(candidates % period == 0, period, explained[period - 2]):
+        return (period, longer) if longer > 24 else (longer,)
+    return (period,)
+
+
+def _whitened(changes: np.ndarray) -> np.ndarray:
+    """Centre the changes, tame the largest, and take out what each owes to the one before."""
+    known = np.sort(changes[~np.isnan(changes)])
+    if len(known) < 8:
+        return changes[:0]
+    low, high = known[len(known) // 50], known[-1 - len(known) // 50]
+    if high - low <= 1e-9 * max(abs(low), abs(high)):
+        return changes[:0]
+    changes = (changes.clip(low, high) - known.clip(low, high).mean()) / (high - low)
+    owed = np.nansum(changes[1:] * changes[:-1]) / np.nansum(changes**2)
+    return changes[1:] - owed * changes[:-1]
+
+
+@kernel
+def _explain(changes: np.ndarray, explained: np.ndarray, scratch: np.ndarray) -> None:
+    """For each period from 2, find the sum of squares that the means of its points explain."""
+    sums, counts = scratch[0], scratch[1]
+    for period in range(2, len(explained) + 2):
+        sums[:period] = counts[:period] = 0.0
+        for start in range(0, len(changes), period):
+            cycle = changes[start : start + period]
+            for point in range(len(cycle)):
+                known = not math.isnan(cycle[point])
+                sums[point] += cycle[point] if known else 0.0
+                counts[point] += known
+        for point in range(period):
+            explained[period - 2] += sums[point] ** 2 / max(counts[point], 1.0)
