@@ -30,13 +30,13 @@ STARTS = {
     "smoothness": (0.5, 2),
 }
 #: Models that are not fitted, for series that are cleaner than the competitions': a constant, a
-#: straight line and a random walk, each with a fixed season, and a random walk with none.
+#: straight line and a random walk, each with a fixed season, and a slow level with none.
 PLAIN = np.array(
     [
         [0, -12, -20, -30, -20, 0, -20, 0, 8, -14, 1],
         [0, -7, 8, -16, -20, 0, -20, 0, 8, -10, 1],
         [-9, 0, -20, -30, -20, 0, -20, 0, 8, -14, 1],
-        [-9, 0, -20, -30, -20, 0, -20, 0, -20, -30, 1],
+        [0, -3.5, -20, -30, -20, 0, -20, 0, -20, -30, 1],
     ],
     np.float32,
 )

@@ -1,1 +1,23 @@
-"""`auto`: groups of experts that need no tuning, and one master over all their forecasts."""
+"""`auto`: groups of experts that need no tuning, and one master over all their forecasts.
+
+review       `Auto`: looks over the first rows for periods and wild values, and runs the ensemble
+ensemble     the three groups below, behind the guard, and the master over them
+structural   experts for trends and seasons
+lagged       regressions on earlier responses
+filters      regressions on the features, in regimes that switch, drift and return
+guard        wild values and new levels
+combination  what takes the ensemble's place where the user brings the experts
+conformal    intervals
+horizon      runs any of those models, some rows ahead
+"""
+
+from simulate.core.auto.combination import Combination
+from simulate.core.auto.horizon import Horizon
+from simulate.core.auto.review import Auto
+
+__all__ = ["Auto", "combined"]
+
+
+def combined(experts: int, horizon: int = 1) -> Horizon:
+    """Return `auto` for given forecasts. Its results are the forecast and the experts' weights."""
+    return Horizon(Combination(experts), horizon)

@@ -8,7 +8,7 @@ from simulate.jit import Compiled
 
 
 class Conformal(Compiled):
-    """A `horizon.Model` whose input is a forecast, and whose results are the intervals' radii.
+    """A `horizon.Model` whose input is a forecast, and whose results are lower and upper bounds.
 
     A score is an error's size over the recent mean size, so that the intervals widen as soon as the
     errors do. A radius is a quantile of the latest scores. Its level rises after each miss and
@@ -29,14 +29,16 @@ class Conformal(Compiled):
         self.coverages = np.array(coverages, float)
         self.levels = self.coverages.copy()
         self.steps = self.STEP * np.sqrt(self.coverages * (1 - self.coverages)) / 0.3
-        self.results, self.record_size = len(coverages), len(coverages) + 2
+        self.results, self.record_size = 2 * len(coverages), 2 * len(coverages) + 2
+        self.negative = False  # whether any response has been
         self.scores, self.ordered = np.zeros(self.WINDOW), np.zeros(self.WINDOW)
         self.count, self.errors, self.fast, self.slow = 0, 0, 0.0, 0.0
 
     def forecast(self, inputs: np.ndarray, position: int, record: np.ndarray) -> None:
-        """The record holds the radii, then the forecast and the recent size of the errors."""
+        """The record holds the bounds, then the forecast and the recent size of the errors."""
         size, kept, radius = (self.fast + self.slow) / 2, min(self.count, self.WINDOW), 0.0
-        for k in range(self.results):
+        floor = -math.inf if self.negative else min(inputs[0], 0.0)
+        for k in range(len(self.levels)):
             rank = math.ceil(self.levels[k] * (kept + 1) - 1e-9)
             if kept < self.FEWEST:
                 radius = math.nan
@@ -44,7 +46,8 @@ class Conformal(Compiled):
                 radius = max(radius, size * self.ordered[kept - 1] * (rank / kept) ** 2)
             else:
                 radius = max(radius, size * self.ordered[max(rank, 1) - 1])
-            record[k] = radius
+            lower = inputs[0] - radius
+            record[2 * k], record[2 * k + 1] = floor if lower < floor else lower, inputs[0] + radius
         record[-2], record[-1] = inputs[0], size
 
     def note(self, inputs: np.ndarray) -> None:
@@ -53,11 +56,13 @@ class Conformal(Compiled):
     def learn(self, record: np.ndarray, position: int, response: float) -> None:
         """Move the levels, keep the score, and follow the errors' size."""
         error, size = abs(response - record[-2]), record[-1]
+        self.negative = self.negative or response < 0
         if math.isnan(error):
             return
-        for k in range(self.results):
-            if not math.isnan(record[k]):
-                level = self.levels[k] + self.steps[k] * (self.coverages[k] - (error <= record[k]))
+        for k in range(len(self.levels)):
+            if not math.isnan(record[2 * k]):
+                hit = record[2 * k] <= response <= record[2 * k + 1]
+                level = self.levels[k] + self.steps[k] * (self.coverages[k] - hit)
                 # A run of exact forecasts is all hits at any level, and must not lower it for long.
                 self.levels[k] = max(level, self.coverages[k] ** 4)
         if size > 0 or error == 0:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from simulate.core.auto import regimes
+from simulate.core.auto.filters import Filters
 from simulate.core.auto.guard import Guard
 from simulate.core.auto.lagged import Regression, recent_lags, seasonal_lags
 from simulate.core.auto.master import Master
@@ -19,9 +19,11 @@ SHORT_MEMORY, LONG_MEMORY = 60, 2000
 #: The structural models without the features sleep where the features move the forecast by more
 #: than so many typical errors.
 TELLING = 5.0
-FILTERS = (regimes.Model(), regimes.Model(drift=1e-4, regimes=0))
+#: At first, and in each mixing, a mean of structural models counts for so many other experts.
+STRUCTURAL_PRIOR = 4.0
 
 _FORECAST, _CENTRED, _DESIGN = range(3)  # places in a record; the experts' forecasts come last
+_BLIND = 1 + len(MEMORIES)  # so many experts come first, and do not see the features
 
 
 class Ensemble(Compiled):
@@ -35,10 +37,14 @@ class Ensemble(Compiled):
         self.features, self.guard = features, Guard(features, periods)
         self.structural = [Structural(periods, count) for count in sorted({0, features})]
 
-        all_lags = recent_lags(LAGS if lags is None else lags, horizon)
-        width = features + len(all_lags)
-        start = max((back for back, _, _ in all_lags), default=0)
-        self.regressions = [Regression(width, m, start) for m in (SHORT_MEMORY, LONG_MEMORY)]
+        few, more = (LAGS, 2 * LAGS) if lags is None else (lags, lags)
+        all_lags = recent_lags(more, horizon)
+        # Rows that lack some lags are passed over, but the first regression must miss no spike.
+        self.regressions = [
+            Regression(features + few, LONG_MEMORY, 0 if features else horizon + few - 1),
+            Regression(features + few, SHORT_MEMORY, horizon + few - 1),
+            Regression(features + more, LONG_MEMORY, horizon + more - 1),
+        ]
         for period in periods:
             all_lags += seasonal_lags(period, horizon)
             start = max(back for back, _, _ in all_lags)
@@ -47,17 +53,21 @@ class Ensemble(Compiled):
         #: The responses at the last positions, as a ring. A missing one is replaced by its forecast.
         self.history = np.zeros(1 + max((b + s * (n - 1) for b, s, n in all_lags), default=0))
         self.first = self.last = -1  # the positions of the first response and the last row learned
+        self.latest, self.latest_at = 0.0, 0  # the last response learned, and its position
+        self.horizon = horizon
 
         # Beside features, lags would only slow the learning of a new regime, unless asked for.
-        self.filtered = features if features and lags is None else width
-        self.filters = [regimes.Regimes(self.filtered, model) for model in FILTERS]
+        self.filtered = features if features and lags is None else features + few
+        self.filters = Filters(self.filtered)
 
-        experts = len(MEMORIES) * len(self.structural) + len(self.regressions)
-        experts += regimes.REMEMBERED * len(self.filters)
-        self.master = Master(experts)
+        experts = 1 + len(MEMORIES) * len(self.structural) + len(self.regressions)
+        experts += self.filters.count
+        prior = np.ones(experts)
+        prior[1 : 1 + len(MEMORIES) * len(self.structural)] = STRUCTURAL_PRIOR
+        self.master = Master(experts, prior=prior)
         self.experts_at = _DESIGN + features + len(all_lags)
         self.record_size = self.experts_at + experts
-        self.room = scratch(regimes.REMEMBERED + max(model.regimes for model in FILTERS))
+        self.room = scratch(len(MEMORIES))
 
     def forecast(self, inputs: np.ndarray, position: int, record: np.ndarray) -> None:
         """Ask every expert, and then the master."""
@@ -71,24 +81,18 @@ class Ensemble(Compiled):
         for k in range(len(self.lags)):
             design[self.features + k] = self._lagged(position, self.lags[k])
 
-        count = 0
+        forecasts[0], count = self.latest, 1
         for models in self.structural:
             models.predict(design, position, forecasts[count : count + len(MEMORIES)])
             count += len(MEMORIES)
         for regression in self.regressions:
             forecasts[count], count = regression.predict(design), count + 1
-        for one in self.filters:
-            one.predict(design[: self.filtered], self.room)
-            for k in range(regimes.REMEMBERED):
-                forecasts[count], count = self.room[k], count + 1
-        for k in range(len(MEMORIES), count):
+        self.filters.predict(design[: self.filtered], forecasts[count:])
+        for k in range(_BLIND, len(forecasts)):
             if not math.isnan(forecasts[k]):
                 forecasts[k] = self.guard.bounded(forecasts[k])
 
-        if self.features and self.master.steps > self.features + LAGS:
-            typical = math.sqrt(self.master.recent_loss / self.master.recent_steps)
-            if abs(forecasts[len(MEMORIES)] - forecasts[0]) > TELLING * typical:
-                forecasts[: len(MEMORIES)] = math.nan
+        self._put_to_sleep(design, position, forecasts)
         record[_CENTRED] = self.master.predict(forecasts)
         record[_FORECAST] = self.guard.restored(record[_CENTRED])
 
@@ -110,19 +114,40 @@ class Ensemble(Compiled):
             return
         for skipped in range(max(self.last + 1, self.first, position - len(self.history)), position):
             self.history[skipped % len(self.history)] = self._response_at(skipped)
-        self.history[position % len(self.history)] = expected if math.isnan(value) else value
+        # A spike that a feature foretells is left to the experts that learn it from one row.
+        ordinary = not self.guard.foretells(design)
+        kept = expected if math.isnan(value) else value
+        self.history[position % len(self.history)] = kept if ordinary else self._response_at(position)
         self.last = position
         if math.isnan(value):
             return
 
         for models in self.structural:
             models.origin = self.guard.origin
-            models.update(design, position, value)
+            if ordinary or len(models.reach):
+                models.update(design, position, value)
         for regression in self.regressions:
             regression.update(design, position - self.first, value)
-        for one in self.filters:
-            one.update(design[: self.filtered], value)
+        if ordinary:
+            self.filters.update(design[: self.filtered], value)
+            self.latest, self.latest_at = value, position
         self.master.update(forecasts, value)
+
+    def _put_to_sleep(self, design: np.ndarray, position: int, forecasts: np.ndarray) -> None:
+        """Leave out those who cannot know what is special about this row."""
+        foretold, stale = self.guard.foretells(design), position - self.latest_at > self.horizon + LAGS
+        filters_at = len(forecasts) - self.filters.count
+        for k in range(filters_at - len(self.regressions) + 1, len(forecasts)):
+            if foretold or (k >= filters_at and stale and not self.features):
+                forecasts[k] = math.nan
+        allowed = math.inf
+        if self.features and self.master.steps > self.features + LAGS:
+            allowed = TELLING * math.sqrt(self.master.recent_loss / self.master.recent_steps)
+        for k in range(_BLIND):
+            if foretold or (self.features and abs(forecasts[k] - forecasts[_BLIND]) > allowed):
+                forecasts[k] = math.nan
+        if stale:
+            forecasts[0] = math.nan
 
     def _lagged(self, position: int, lag: np.ndarray) -> float:
         """Return the mean of a lag's responses, as far as the series goes back."""
@@ -136,5 +161,5 @@ class Ensemble(Compiled):
         """In a gap, the structural models' forecast stands in for the response."""
         if position <= self.last:
             return self.history[position % len(self.history)]
-        self.structural[0].predict(self.room[:0], position, self.room[: len(MEMORIES)])
+        self.structural[0].predict(self.room[:0], position, self.room)
         return self.room[0]

@@ -14,7 +14,7 @@ from simulate.jit import Compiled
 RESPONSE_REACH, FEATURE_REACH = 2.0, 10.0
 #: A leap of more ranges than this is not followed until the next response confirms it.
 BELIEVABLE = 1000.0
-#: The range of fewer rows than this says too little. `wild_first_rows` judges those in hindsight.
+#: The range of fewer rows than this says too little. `judge_first_rows` sees to those in hindsight.
 FIRST_ROWS = 10
 #: There, a value is wild if it lies so many interquartile ranges from the median.
 FIRST_REACH = 100.0
@@ -27,6 +27,8 @@ class Guard(Compiled):
         self.periods = np.array(periods, np.int64)
         self.anchors, self.latest = np.full(features, np.nan), np.zeros(features)
         self.lows, self.highs = np.zeros(features), np.zeros(features)
+        #: Beyond these, a feature has foretold a leap; and for how many rows running one has been.
+        self.ordinary, self.spell = np.tile([-np.inf, np.inf], (features, 1)), 0
         self.origin, self.shift = 0.0, 0.0  # the first response, and the sum of the leaps since
         self.rows, self.low, self.high = 0, 0.0, 0.0
         self.negative = False  # whether any response has been
@@ -48,6 +50,13 @@ class Guard(Compiled):
         for j in range(len(self.anchors)):
             if math.isnan(self.anchors[j]):
                 self.anchors[j] = signal[j]
+
+    def foretells(self, signal: np.ndarray) -> bool:
+        """Tell whether a feature is where it was when the response leapt."""
+        found = False
+        for j in range(len(self.anchors)):
+            found |= not self.ordinary[j, 0] <= signal[j] <= self.ordinary[j, 1]
+        return found
 
     def bounded(self, forecast: float) -> float:
         """Keep a regression's forecast from following a wild feature."""
@@ -74,9 +83,13 @@ class Guard(Compiled):
             self.leap = self.followed = 0.0
 
         span, excess = self.high - self.low, max(self.low - value, value - self.high)
-        leaping, wild_feature = self._widen(signal, excess > span)
-        wild = self.rows > FIRST_ROWS and excess > RESPONSE_REACH * span > 0
-        if wild and not (leaping or self._in_season(position)):
+        wild = min(excess, abs(value - forecast)) > RESPONSE_REACH * span > 0
+        leaping, wild_feature = self._widen(signal, excess > span, wild)
+        self.spell = self.spell + 1 if self.foretells(signal) else 0
+        if self.spell > FIRST_ROWS:  # it is no spike, but how things now are
+            for j in range(len(self.anchors)):
+                self.ordinary[j, 0], self.ordinary[j, 1] = -math.inf, math.inf
+        if wild and self.rows > FIRST_ROWS and not (leaping or self._in_season(position)):
             self.leap, self.held_at = value - forecast, position
             if self.lasting >= 0 and excess < BELIEVABLE * span:
                 self.followed = self.leap
@@ -85,13 +98,15 @@ class Guard(Compiled):
         self.low, self.high = min(self.low, value), max(self.high, value)
         return math.nan if self.leap or wild_feature else value
 
-    def _widen(self, signal: np.ndarray, response_leaps: bool) -> tuple[bool, bool]:
+    def _widen(self, signal: np.ndarray, response_leaps: bool, far: bool) -> tuple[bool, bool]:
         """Tell whether a feature leaps, which may be why the response does, or is wild alone."""
         leaping = wild = False
         for j in range(len(self.anchors)):
             low, high, value = self.lows[j], self.highs[j], signal[j]
             excess, reach = max(low - value, value - high), FEATURE_REACH * (high - low)
             leaping = leaping or excess > high - low
+            if far and excess > reach and self.rows > 3:
+                self.ordinary[j, 0], self.ordinary[j, 1] = low - reach, high + reach
             if self.rows > FIRST_ROWS and excess > reach > 0 and not response_leaps:
                 wild, value = True, min(max(value, low - reach), high + reach)
             self.lows[j], self.highs[j] = min(low, value), max(high, value)
@@ -105,18 +120,24 @@ class Guard(Compiled):
         return found
 
 
-def wild_first_rows(table: np.ndarray) -> np.ndarray:
+def judge_first_rows(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Mark the wild values among the first rows, which have the response in their last column.
 
-    A response that is wild with a feature may follow from it, and the latest may be a new level.
+    The latest may be a new level, and a response that is wild with a feature may follow from it.
+    Return such features' `ordinary` values too.
 
-    >>> wild_first_rows(np.array([[1e6], [10.9], [10.8], [12.1], [9.7]]))[:, 0].tolist()
+    >>> judge_first_rows(np.array([[1e6], [10.9], [10.8], [12.1], [9.7]]))[0][:, 0].tolist()
     [True, False, False, False, False]
     """
     ordered, counts = np.sort(table, axis=0), np.count_nonzero(~np.isnan(table), axis=0)
     quarter, columns = counts // 4, np.arange(table.shape[1])
     low, high = ordered[quarter, columns], ordered[counts - 1 - quarter, columns]
-    excess = np.maximum(low - table, table - high)
-    far = excess > FIRST_REACH * (high - low)
-    wild = far & (high > low) & ~(far[:, -1] & far[:, :-1].any(axis=1))[:, None]
-    return wild & ~np.logical_and.accumulate(wild[::-1])[::-1]
+    reach = FIRST_REACH * (high - low)
+    far = np.maximum(low - table, table - high) > reach
+    far[:, -1] &= reach[-1] > 0
+    foretold = far[:, -1] & far[:, :-1].any(axis=1)
+    wild = far & (reach > 0) & ~foretold[:, None]
+
+    ordinary = np.column_stack([low - reach, high + reach])
+    ordinary[~far[foretold].any(axis=0)] = -np.inf, np.inf
+    return wild & ~np.logical_and.accumulate(wild[::-1])[::-1], ordinary[:-1]

@@ -1,7 +1,7 @@
 """Run a model over rows, so that it learns each response only `horizon` rows after its own."""
 
 import math
-from typing import Protocol
+from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 
@@ -25,10 +25,13 @@ class Model(Protocol):
         """Learn a row's response, which may be NaN."""
 
 
-class Horizon(Compiled):
+M = TypeVar("M", bound=Model)
+
+
+class Horizon(Compiled, Generic[M]):
     """A model, and the rows that it has forecast but may not yet learn."""
 
-    def __init__(self, model: Model, horizon: int) -> None:
+    def __init__(self, model: M, horizon: int) -> None:
         self.model, self.rows = model, 0
         self.records = np.zeros((horizon, model.record_size))
         self.positions, self.responses = np.zeros(horizon, np.int64), np.zeros(horizon)

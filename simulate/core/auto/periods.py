@@ -9,7 +9,7 @@ from simulate.jit import kernel
 
 #: Periods that calendars make, which need less evidence than the others.
 USUAL = (4, 5, 7, 12, 24, 48, 52, 96, 168, 288, 365)
-#: The chance that one look at a series with no season finds a given usual period, or any other.
+#: The chance that a short series with no season seems to have a given usual period, or any other.
 USUAL_DOUBT, OTHER_DOUBT = 1e-3, 1e-4
 #: A period must have come round so many times.
 LEAST_CYCLES = 2.5
@@ -31,6 +31,7 @@ def find_periods(values: np.ndarray) -> tuple[int, ...]:
     explained = np.zeros(len(candidates))
     _explain(changes, explained, np.zeros((2, candidates[-1])))
     doubts = np.where(np.isin(candidates, USUAL), USUAL_DOUBT, OTHER_DOUBT / candidates**2)
+    doubts *= min(1, (50 / count) ** 2)  # a true season grows ever clearer, so chance need not
 
     def best(among: np.ndarray, within: int, baseline: float) -> int:
         """Return the period that most clearly explains more than `within` does, or 0."""

@@ -8,7 +8,7 @@ ensemble learns them again. Forecasts that were already made stand.
 import numpy as np
 
 from simulate.core.auto.ensemble import Ensemble
-from simulate.core.auto.guard import FIRST_ROWS, wild_first_rows
+from simulate.core.auto.guard import FIRST_ROWS, judge_first_rows
 from simulate.core.auto.horizon import Horizon
 from simulate.core.auto.periods import find_periods
 
@@ -42,12 +42,14 @@ class Auto:
         #: The first rows, with the response last, their positions, and which values are wild.
         self.table, self.positions = np.zeros((0, features + 1)), np.zeros(0, np.int64)
         self.wild: list[list[int]] = []
+        self.ordinary = np.tile([-np.inf, np.inf], (features, 1))  # see `Guard`
         self.ensemble = self._new_ensemble()
 
     def run(self, signals: np.ndarray, positions: np.ndarray, responses: np.ndarray) -> np.ndarray:
         """Forecast each row, and learn its response unless that is NaN. Positions must rise.
 
-        The result has one column, which is NaN until a response has been learned.
+        A row of the result is the forecast, NaN until a response has been learned, and the shortest
+        period that was then in use, or 0.
         """
         parts, done = [], 0
         if self.looks:
@@ -62,26 +64,34 @@ class Auto:
                 if (due := known[self.looks[0] - 1] + self.horizon) > len(self.table):
                     break
                 rows, done = slice(done, due - before), due - before
-                parts.append(self.ensemble.run(signals[rows], positions[rows], responses[rows]))
+                parts.append(self._run(signals[rows], positions[rows], responses[rows]))
                 self._look(known[: self.looks.pop(0)], due)
             if len(self.table) == KEPT_ROWS or not self.looks:
                 self.looks, self.table, self.positions = [], self.table[:0], self.positions[:0]
-        parts.append(self.ensemble.run(signals[done:], positions[done:], responses[done:]))
+        parts.append(self._run(signals[done:], positions[done:], responses[done:]))
         return np.concatenate(parts)
 
     def predict(self, signal: np.ndarray, position: int) -> np.ndarray:
-        """Return what `run` would for the next row, and change nothing."""
+        """Return the next row's forecast, in an array, and change nothing."""
         return self.ensemble.predict(signal, position)
 
-    def _new_ensemble(self) -> Horizon:
+    def _run(self, signals: np.ndarray, positions: np.ndarray, responses: np.ndarray) -> np.ndarray:
+        results = np.full((len(signals), 2), min(self.periods, default=0), float)
+        results[:, :1] = self.ensemble.run(signals, positions, responses)
+        return results
+
+    def _new_ensemble(self) -> Horizon[Ensemble]:
         return Horizon(Ensemble(self.features, self.periods, self.horizon, self.lags), self.horizon)
+
+    def _findings(self) -> tuple[object, ...]:
+        return self.wild, self.periods, np.isinf(self.ordinary).tolist()
 
     def _look(self, known: np.ndarray, rows: int) -> None:
         """Look over the `known` rows and, if need be, take the first `rows` again."""
-        found = self.wild, self.periods
+        found = self._findings()
         if len(known) in WILD_LOOKS:
-            marked = np.argwhere(wild_first_rows(self.table[known]))
-            self.wild = [[known[row].item(), column] for row, column in marked.tolist()]
+            wild, self.ordinary = judge_first_rows(self.table[known])
+            self.wild = [[known[row].item(), column] for row, column in np.argwhere(wild).tolist()]
         table = self.table[:rows].copy()
         for row, column in self.wild:
             table[row, column] = np.nan
@@ -91,6 +101,8 @@ class Auto:
             values = np.full(places[near][-1] + 1, np.nan)
             values[places[near]] = table[known[near], -1]
             self.periods = find_periods(values)
-        if (self.wild, self.periods) != found:
+        if self._findings() != found:
             self.ensemble = self._new_ensemble()
+            firsts = table[np.isnan(table).argmin(axis=0), np.arange(table.shape[1])]
+            self.ensemble.model.guard.ordinary[:] = self.ordinary - np.nan_to_num(firsts[:-1, None])
             self.ensemble.run(table[:, :-1], self.positions[:rows], table[:, -1])

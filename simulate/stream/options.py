@@ -1,0 +1,70 @@
+"""The forecaster's options, checked and brought into one form."""
+
+from collections.abc import Iterable
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from simulate.data.calendar import MAX_PERIOD
+from simulate.errors import InputError
+
+MAX_LAGS, MAX_HORIZON, MAX_INTERVALS = 200, 10_000, 20
+
+Period = int | str | Iterable[int] | None
+Interval = float | str | Iterable[float] | None
+
+
+def whole(name: str, value: Any, least: int, most: int) -> int:
+    """Return a whole number within limits, or refuse it."""
+    number = isinstance(value, Real) and not isinstance(value, bool)
+    if not (number and least <= value <= most and value == int(value)):
+        raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")
+    return int(value)
+
+
+def periods(period: Period) -> tuple[int, ...] | None:
+    """Return the periods, shortest first. None says that they are to be found.
+
+    >>> periods("168,24"), periods(1), periods("none"), periods(None)
+    ((24, 168), (), (), None)
+    """
+    if period is None:
+        return None
+    listed = [] if str(period).strip().lower() == "none" else _listed(period)
+    found = sorted({whole("period", value, 1, MAX_PERIOD) for value in listed} - {1})
+    if len(found) > 2:
+        raise InputError(f"there can be at most two periods, not {period!r}.")
+    return tuple(found)
+
+
+def percentages(interval: Interval) -> tuple[float, ...]:
+    """Return the intervals' coverages, lowest first.
+
+    >>> percentages("95,80%")
+    (80.0, 95.0)
+    """
+    listed = [] if interval is None else _listed(interval)
+    for value in listed:
+        if not (isinstance(value, Real) and 1 < float(value) < 100):
+            raise InputError(
+                f"interval must be a percentage above 1 and below 100, such as 90, not {value!r}."
+            )
+    if len(listed) > MAX_INTERVALS:
+        raise InputError(f"there can be at most {MAX_INTERVALS} intervals.")
+    return tuple(sorted(set(map(float, listed))))
+
+
+def _listed(given: Any) -> list[Any]:
+    """Return a value, some values, or those in a text, as a list."""
+    if isinstance(given, str):
+        return [_number(text.strip().removesuffix("%")) for text in given.split(",")]
+    several = given if isinstance(given, Iterable) else [given]
+    return [value.item() if isinstance(value, np.generic) else value for value in several]
+
+
+def _number(text: str) -> float | str:
+    try:
+        return int(text) if text.lstrip("-").isdecimal() else float(text)
+    except ValueError:
+        return text
