@@ -3,47 +3,60 @@
 import math
 
 import matplotlib.dates
+import numpy as np
 import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from analysis.errors import AnalysisError
+from analysis import forecasts as tables
 from analysis.plot import canvas
 from analysis.plot.cell import MOST_STEPS
+
+#: Of more experts, those with the least weight are drawn as one.
+MOST_EXPERTS = 8
+_STRIP, _BETWEEN = 0.55, 0.07  # heights, as shares of the main panel's
+
+Entries = list[tuple[Artist, object]]
 
 
 def forecasts(
     table: pd.DataFrame, scored: pd.DataFrame | None = None, ax: Axes | None = None
 ) -> Axes:
-    """The target with its forecasts, above the squared error that they save on each baseline.
+    """The target with its forecasts and intervals, above the squared error saved on each baseline.
 
-    That saving is added up over `scored`, which is by default the whole table.
+    That saving is added up over `scored`, by default the rows that the summary scores. Experts'
+    weights, if there are any, come last.
     """
-    if not isinstance(table, pd.DataFrame) or list(table.columns[1:2]) != ["forecast"]:
-        raise AnalysisError("This figure needs a table as `simulate.forecast` returns it.")
-    target, _, *baselines = table.columns
+    columns = tables.columns_of(table)
     stride = math.ceil(len(table) / MOST_STEPS)
     shown = _thinned(table, stride)
-    thin = 0.5 if len(shown) > 500 else 1.0
     ax = canvas.start(ax, width=8, height=3)
-    (dots,) = ax.plot(shown[target], ".", color="black", markersize=3.5 * thin)
-    (line,) = ax.plot(shown["forecast"], color=canvas.COLOURS[0], linewidth=thin)
-    entries: list[tuple[Artist, object]] = [(dots, target), (line, "forecast")]
-    if (unknown := shown[target].isna()).any():
-        (rings,) = ax.plot(shown["forecast"][unknown], "o", color=canvas.COLOURS[3], mfc="none")
-        entries.append((rings, "forecast of a missing target"))
-    ax.set_ylabel(canvas.text(target))
-    ax.tick_params(labelbottom=False)
-    canvas.thousands(ax.yaxis)
-    canvas.legend(ax, entries)
+    _series(ax, shown, columns)
 
-    rows = (table if scored is None else scored).dropna()
-    losses = rows.sub(rows[target], axis=0) ** 2
-    savings = losses[baselines].sub(losses["forecast"], axis=0).cumsum()
-    _savings_below(ax, _thinned(savings, stride))
-    thinned = f"One row in {stride:,} is shown." if stride > 1 else ""
+    weights = _weights(table, columns.experts)
+    compared = [*columns.baselines, *(name for name in weights if name in columns.experts)]
+    rows = tables.scored(table) if scored is None else scored
+    losses = rows[["forecast", *compared]].sub(rows[columns.target], axis=0) ** 2
+    savings = losses[compared].sub(losses["forecast"], axis=0).fillna(0).cumsum()
+    # An expert has the same colour in both strips.
+    styles = {name: k for k, name in enumerate([*compared[len(columns.baselines) :], *columns.baselines])}
+    lowest = _strip_below(ax, 0)
+    _savings(lowest, _thinned(savings, stride), styles)
+    if columns.experts:
+        lowest.tick_params(labelbottom=False)
+        lowest = _strip_below(ax, 1)
+        _stack(lowest, _thinned(weights, stride))
+    lowest.set_xlabel(canvas.text(table.index.name or "Row"))
+    if isinstance(shown.index, pd.DatetimeIndex):
+        locator = lowest.xaxis.get_major_locator()
+        lowest.xaxis.set_major_formatter(matplotlib.dates.ConciseDateFormatter(locator))
+
+    horizon = table.attrs.get("horizon")
+    ahead = {None: "", 1: " one step ahead"}.get(horizon, f" {horizon} steps ahead")
     return canvas.finish(
-        ax, "One-step-ahead forecasts. Below, a line rises while they beat that baseline.", thinned
+        ax,
+        f"Forecasts{ahead}. Below, a line rises while they beat what it stands for.",
+        f"One row in {stride:,} is shown." if stride > 1 else "",
     )
 
 
@@ -53,20 +66,68 @@ def _thinned(table: pd.DataFrame, stride: int) -> pd.DataFrame:
     return rows.to_timestamp() if isinstance(rows.index, pd.PeriodIndex) else rows
 
 
-def _savings_below(ax: Axes, savings: pd.DataFrame) -> None:
-    strip = canvas.start(ax.inset_axes((0, -0.62, 1, 0.55), sharex=ax))
-    entries: list[tuple[Artist, object]] = []
-    for k, name in enumerate(savings, 1):
-        (line,) = strip.plot(savings[name], **canvas.style(k, marker="", linewidth=1))
+def _series(ax: Axes, shown: pd.DataFrame, columns: tables.Columns) -> None:
+    target, thin, blue = shown[columns.target], 0.5 if len(shown) > 500 else 1.0, canvas.COLOURS[0]
+    (dots,) = ax.plot(target, ".", color="black", markersize=3.5 * thin)
+    (line,) = ax.plot(shown["forecast"], color=blue, linewidth=thin)
+    entries: Entries = [(dots, columns.target), (line, "forecast")]
+    if (unknown := target.isna()).any():
+        ring = {"color": canvas.COLOURS[3], "mfc": "none", "markersize": 4}
+        (rings,) = ax.plot(shown["forecast"][unknown], "o", **ring)
+        entries.append((rings, "forecast of a missing target"))
+    bounds = []
+    for k, level in enumerate(columns.levels):
+        bounds.append(pair := shown[[f"lower_{level}", f"upper_{level}"]].to_numpy().T)
+        band = ax.fill_between(shown.index, *pair, color=blue, alpha=0.3 / (k + 1), linewidth=0)
+        entries.append((band, f"{level}% interval"))
+
+    # A wild value leaves the panel, as do the forecasts and bands that follow it.
+    values = np.concatenate([target, shown["forecast"], *(pair.ravel() for pair in bounds)])
+    low, high = np.nanquantile(target, [0.02, 0.98], method="nearest")
+    tame = values[np.abs(values - (low + high) / 2) <= 10 * (high - low)]
+    if high > low and len(tame) < np.count_nonzero(~np.isnan(values)):
+        ax.set_ylim(tame.min() - np.ptp(tame) / 20, tame.max() + np.ptp(tame) / 20)
+        if beyond := (~target.between(*ax.get_ylim()) & ~unknown).sum():
+            entries[0] = dots, f"{columns.target} ({beyond:,} off the scale)"
+    ax.set_ylabel(canvas.text(columns.target))
+    ax.tick_params(labelbottom=False)
+    canvas.thousands(ax.yaxis)
+    canvas.legend(ax, entries)
+
+
+def _strip_below(ax: Axes, place: int) -> Axes:
+    bottom = -(place + 1) * (_STRIP + _BETWEEN)
+    return canvas.start(ax.inset_axes((0, bottom, 1, _STRIP), sharex=ax))
+
+
+def _savings(strip: Axes, savings: pd.DataFrame, styles: dict[str, int]) -> None:
+    entries: Entries = []
+    for name in savings:
+        (line,) = strip.plot(savings[name], **canvas.style(styles[name], marker="", linewidth=1))
         entries.append((line, name))
     strip.axhline(0, color=canvas.GREY, linewidth=0.7)
-    # The worst baselines leave the panel, since they would flatten the close ones.
-    if (typical := savings.abs().max().median()) > 0:
-        bottom, top = min(savings.min().min(), 0), min(max(savings.max().max(), 0), 2 * typical)
-        strip.set_ylim(bottom - typical / 10, top + typical / 10)
-    strip.set(xlabel=canvas.text(savings.index.name or "Row"), ylabel="Squared error\nsaved so far")
-    if isinstance(savings.index, pd.DatetimeIndex):
-        locator = strip.xaxis.get_major_locator()
-        strip.xaxis.set_major_formatter(matplotlib.dates.ConciseDateFormatter(locator))
+    # The worst leave the panel, since they would flatten the close ones, even if they are most.
+    sizes = savings.abs().max()
+    if (close := min(sizes.median(), 10 * sizes[sizes > 0].min())) > 0:
+        bottom, top = min(savings.min().min(), 0), min(max(savings.max().max(), 0), 2 * close)
+        strip.set_ylim(bottom - close / 10, top + close / 10)
+    strip.set_ylabel("Squared error\nsaved so far")
     canvas.thousands(strip.yaxis)
     canvas.legend(strip, entries)
+
+
+def _weights(table: pd.DataFrame, experts: list[str]) -> pd.DataFrame:
+    """The experts' weights under their own names, with the lightest added up if there are many."""
+    weights = table[[f"weight_{name}" for name in experts]].set_axis(experts, axis=1)
+    if len(experts) <= MOST_EXPERTS:
+        return weights
+    lightest = weights.mean().nsmallest(len(experts) - MOST_EXPERTS + 1).index
+    others = weights[lightest].sum(axis=1).rename(f"{len(lightest):,} others")
+    return pd.concat([weights.drop(columns=lightest), others], axis=1)
+
+
+def _stack(strip: Axes, weights: pd.DataFrame) -> None:
+    colours = [*canvas.COLOURS, "#F0E442", canvas.GREY]
+    areas = strip.stackplot(weights.index, weights.to_numpy().T, colors=colours, linewidth=0)
+    strip.set(ylim=(0, 1), ylabel="Weight")
+    canvas.legend(strip, list(zip(areas, weights.columns, strict=True))[::-1])

@@ -1,29 +1,24 @@
 """`gmpp forecast`."""
 
 import argparse
-import os
 import sys
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 import analysis
 from analysis import output
-from simulate.errors import InputError
-
-if TYPE_CHECKING:
-    import pandas as pd
+from simulate.cli import look
 
 
 def register(commands: argparse._SubParsersAction) -> None:
     """Add the command."""
     forecast = commands.add_parser(
         "forecast",
-        help="forecast your own series one step ahead, with no tuning",
+        help="forecast your own series, or combine your own forecasts, with no tuning",
         description="Forecast each row's target from its features and the rows before it, and "
-        "compare with simple baselines. To forecast the future, add a row whose target is empty.",
+        "compare with simple baselines. To forecast the future, give --horizon, or add rows whose "
+        "target is empty.",
     )
     add = forecast.add_argument
-    add("data", metavar="DATA", help="a CSV file, compressed or not, or a Parquet file")
+    add("data", metavar="DATA", help="a CSV file, compressed or not, a Parquet file, or statsmodels:NAME")
     add("--target", required=True, metavar="COLUMN", help="the column to forecast")
     add(
         "--features",
@@ -37,78 +32,71 @@ def register(commands: argparse._SubParsersAction) -> None:
         "NAME:month-first settles dates like 01/02/2024, and none keeps the file's order",
     )
     add(
-        "--lags",
-        type=int,
-        metavar="N",
-        help="also use the last N targets as features (default: 0, or 5 with no features)",
+        "--missing",
+        action="append",
+        metavar="CODE",
+        help="a code such as -9999 that stands for a missing value, or none; may be repeated",
     )
-    add("-o", "--output", default="forecasts.csv", metavar="FILE", help="default: %(default)s")
+    add(
+        "--period",
+        metavar="N",
+        help="the steps in a season, two such as 24,168, or none (default: from the time column, "
+        "or else from the targets)",
+    )
+    add(
+        "--horizon",
+        type=int,
+        metavar="H",
+        help="forecast H rows ahead and, if there are no features, the next H times (default: 1)",
+    )
+    add("--interval", metavar="80,95", help="add intervals with these coverages, in percent")
+    add("--lags", type=int, metavar="N", help="the latest targets that regressions use")
+    add("--experts", metavar="A,B", help="combine the forecasts in these columns; empty is asleep")
+    add("--algorithm", default="auto", help="combine the experts by a rival, such as mlpol or boa")
+    add(
+        "-o",
+        "--output",
+        default="forecasts.csv",
+        metavar="FILE",
+        help="CSV or TSV, compressed or not, or Parquet (default: %(default)s)",
+    )
     add("--plot", metavar="FILE", help="also draw the forecasts, as PNG, SVG or PDF")
+    look.add_figure_options(forecast)
     forecast.set_defaults(handler=_forecast)
 
 
 def _forecast(args: argparse.Namespace) -> int:
-    from simulate.stream.table import forecast, scored
+    from analysis.forecasts import summary
+    from simulate.stream.table import forecast
 
-    taken = {"the input": Path(args.data).expanduser()}
-    taken["the output"] = destination = _writable(args.output, taken)
+    destination = output.destination(args.output, args.data, kind="data file")
     if args.plot:
         import matplotlib
 
         matplotlib.use("agg")
-        analysis.plot.canvas.image_format(_writable(args.plot, taken))
+        output.destination(args.plot, args.data, destination, kind="figure")
+        analysis.plot.canvas.image_format(args.plot)
 
-    features = args.features
-    if features is not None:
-        features = [name.strip() for name in features.split(",") if name.strip()]
-    table = forecast(args.data, args.target, features, args.time, args.lags)
-
-    output.write(destination, _as_csv(table))
+    table = forecast(
+        args.data,
+        args.target,
+        _names(args.features),
+        args.time,
+        args.lags,
+        period=args.period,
+        horizon=args.horizon,
+        interval=args.interval,
+        experts=_names(args.experts),
+        algorithm=args.algorithm,
+        missing=args.missing,
+    )
+    output.write_frame(destination, table.reset_index() if table.index.name else table)
     print(f"Wrote {args.output}", file=sys.stderr)
     if args.plot:
-        analysis.plot.save(analysis.plot.forecasts(table, scored(table)), args.plot)
-        print(f"Wrote {args.plot}", file=sys.stderr)
-    print(_summary(table))
+        look.save_figure(analysis.plot.forecasts(table), args.plot, args)
+    print(summary(table))
     return 0
 
 
-def _writable(name: str, taken: dict[str, Path]) -> Path:
-    """Check, before any work, that a file can be written and is none of those `taken`."""
-    path = output.destination(name, None)
-    for role, other in taken.items():
-        # Another spelling may be the same file, where the file system ignores letter case.
-        if path == other or (path.exists() and os.access(other, os.F_OK) and path.samefile(other)):
-            raise InputError(f"Cannot write {name}: it is {role}. Choose another name.")
-    for place in (path.parent, path):
-        if place.exists() and not os.access(place, os.W_OK):
-            raise InputError(f"Cannot write {name}: {place} is read-only.")
-    return path
-
-
-def _as_csv(table: "pd.DataFrame") -> bytes:
-    from analysis.formats import spreadsheet_safe
-
-    if table.index.name:
-        table = table.reset_index()
-    return table.rename(columns=spreadsheet_safe).to_csv(index=False).encode()
-
-
-def _summary(table: "pd.DataFrame") -> str:
-    from analysis.words import number
-    from simulate.stream.table import mean_squared_errors, scored
-
-    lines = ["Too few targets to compare with the baselines."]
-    if count := len(scored(table)):
-        errors = mean_squared_errors(table)
-        lines = [
-            f"Mean squared error over the last {count:,} of {table.count().iloc[0]:,} targets:"
-        ]
-        for name, error in errors.items():
-            line = f"  {name:<12} {number(error):>14}"
-            if name != "forecast" and errors["forecast"] > 0:
-                line += f" {number(error / errors['forecast']):>10} × the forecast's"
-            lines.append(line)
-    if table.iloc[-1:, 0].isna().all():
-        when = f" ({table.index[-1:].astype(str)[0]})" if table.index.name else ""
-        lines.append(f"Forecast for the last row{when}: {table['forecast'].iloc[-1]:,.8g}")
-    return "\n".join(lines)
+def _names(text: str | None) -> list[str] | None:
+    return None if text is None else [name.strip() for name in text.split(",") if name.strip()]

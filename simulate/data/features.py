@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from simulate.data.numbers import holds_numbers, read_numbers, read_values
-from simulate.data.table import MAX_FEATURES, Table
+from simulate.data.table import MAX_EXPERTS, MAX_FEATURES, Table
 from simulate.errors import InputError
 
 _ROUND_OFF = 64 * np.finfo(np.float64).eps
@@ -24,8 +24,7 @@ def named_columns(
     table: Table, names: Sequence[str], target: int, role: str
 ) -> dict[int, np.ndarray]:
     """Read the columns that the user named as a `feature` or an `expert`."""
-    if role == "feature":
-        _check_count(table, len(names))
+    _check_count(table, len(names), role)
     columns = {}
     for name in names:
         column = table.find(name, role)
@@ -115,10 +114,10 @@ def revealing(signals: np.ndarray, responses: np.ndarray) -> list[int]:
     return sorted(usable[ranked[:count]].tolist())
 
 
-def _check_count(table: Table, count: int) -> None:
-    if count > MAX_FEATURES:
+def _check_count(table: Table, count: int, role: str = "feature") -> None:
+    if count > (limit := MAX_FEATURES if role == "feature" else MAX_EXPERTS):
         raise InputError(
-            f"{table.source}: there are more than {MAX_FEATURES} features, which is the limit. "
+            f"{table.source}: there are more than {limit:,} {role}s, which is the limit. "
             "Name the ones to use."
         )
 

@@ -13,6 +13,7 @@ from simulate.errors import InputError, suggestion
 MAX_ROWS = 2_000_000
 MAX_COLUMNS = 10_000
 MAX_FEATURES = 200
+MAX_EXPERTS = 1_000
 MAX_BYTES = 500_000_000
 
 TEXT = "string[pyarrow]"

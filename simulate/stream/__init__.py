@@ -1,6 +1,7 @@
 """The interface of `auto` for users' own series, row by row or all at once.
 
 forecaster  rows as users hold them: named features, gaps and mistakes
+values      their numbers, of whatever type
 options     periods, horizons and intervals as users write them
 baselines   the plain forecasts that it is compared with
 table       a whole file or DataFrame, and the rows that are still to come

@@ -48,6 +48,12 @@ class Naive:
         return forecasts
 
 
+def mean_of_awake(forecasts: np.ndarray) -> np.ndarray:
+    """Return the mean of each row's forecasts, or NaN where there are none."""
+    awake = np.count_nonzero(~np.isnan(forecasts), axis=1)
+    return np.nansum(forecasts, axis=1) / np.where(awake, awake, np.nan)
+
+
 class Regressions:
     """Least squares on the features and the last known targets, over windows and all the past."""
 

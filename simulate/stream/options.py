@@ -6,8 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from simulate.core import parts
+from simulate.core.parts import Choice
 from simulate.data.calendar import MAX_PERIOD
 from simulate.errors import InputError
+from simulate.study import names
 
 MAX_LAGS, MAX_HORIZON, MAX_INTERVALS = 200, 10_000, 20
 
@@ -53,6 +56,34 @@ def percentages(interval: Interval) -> tuple[float, ...]:
     if len(listed) > MAX_INTERVALS:
         raise InputError(f"there can be at most {MAX_INTERVALS} intervals.")
     return tuple(sorted(set(map(float, listed))))
+
+
+def rival(algorithm: str, has_experts: bool) -> Choice | None:
+    """Return the algorithm that is to take `auto`'s place, if any."""
+    try:
+        label, choice = names.part("algorithm", str(algorithm))
+    except InputError:
+        label, choice = str(algorithm).strip().lower(), None
+    if label == "auto":
+        return None
+    known = parts.known("algorithm").items()
+    rivals = [name for name, part in known if part.built_in and part.weighs_experts]
+    if choice is None or choice.part.name not in rivals:
+        raise InputError(f"algorithm must be auto, {', '.join(sorted(rivals))}, not {algorithm!r}.")
+    if not has_experts:
+        raise InputError(
+            f"the algorithm {label} combines given forecasts, so name their columns as experts. "
+            "To run it on regressions, sweep a study with a [data] table."
+        )
+    return choice
+
+
+def positions(given: Any, rows: int) -> np.ndarray:
+    """Return the rows' places in time, counted from the next step."""
+    places = np.arange(rows) if given is None else np.asarray(given)
+    if places.shape != (rows,) or places.dtype.kind != "i" or (np.diff(places, prepend=-1) < 1).any():
+        raise InputError("positions must be one whole number for each row, rising from 0 or more.")
+    return places.astype(np.int64)
 
 
 def _listed(given: Any) -> list[Any]:

@@ -7,6 +7,7 @@ lagged       regressions on earlier responses
 filters      regressions on the features, in regimes that switch, drift and return
 guard        wild values and new levels
 combination  what takes the ensemble's place where the user brings the experts
+rival        another algorithm in that place
 conformal    intervals
 horizon      runs any of those models, some rows ahead
 """
@@ -14,10 +15,12 @@ horizon      runs any of those models, some rows ahead
 from simulate.core.auto.combination import Combination
 from simulate.core.auto.horizon import Horizon
 from simulate.core.auto.review import Auto
+from simulate.core.auto.rival import Rival
+from simulate.core.parts import Choice
 
 __all__ = ["Auto", "combined"]
 
 
-def combined(experts: int, horizon: int = 1) -> Horizon:
-    """Return `auto` for given forecasts. Its results are the forecast and the experts' weights."""
-    return Horizon(Combination(experts), horizon)
+def combined(experts: int, horizon: int = 1, rival: Choice | None = None) -> Horizon:
+    """Return `auto` or a rival for given forecasts. Its results are the forecast and weights."""
+    return Horizon(Rival(rival, experts) if rival else Combination(experts), horizon)

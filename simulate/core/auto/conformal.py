@@ -24,7 +24,7 @@ class Conformal(Compiled):
     #: An error counts for at most so many times that size in them.
     CAP = 10.0
 
-    def __init__(self, coverages: tuple[float, ...]) -> None:
+    def __init__(self, coverages: np.ndarray) -> None:
         """The coverages are shares, in rising order."""
         self.coverages = np.array(coverages, float)
         self.levels = self.coverages.copy()

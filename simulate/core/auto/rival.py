@@ -1,8 +1,6 @@
 """Any built-in algorithm in the place of `Combination`, to set `auto` against on given forecasts."""
 
 import math
-from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
@@ -11,20 +9,33 @@ from simulate.core.auto.combination import among_awake
 from simulate.core.losses import Squared
 from simulate.core.own_series import MARGIN
 from simulate.core.parts import Choice
+from simulate.core.schemes import Scheme
 from simulate.jit import Compiled
-from simulate.jit.lanes import aligned, padded
+from simulate.jit.lanes import padded
+
+#: After so many rows, α_t falls no further.
+STEPS = 100_000
 
 
 class Rival(Compiled):
     """A `horizon.Model` whose results are the algorithm's forecast and its weights.
 
-    As in a sweep, the first response only sets the bounds for those that read them.
+    Those that read them have the `adaptive` rule, equal prior weights, α_t = 1/(t + 1), the scheme
+    `start`, and a sweep's bounds: the responses' range so far, widened.
     """
 
-    def __init__(self, choice: Choice, cell: Mapping[str, Any], experts: int, steps: int) -> None:
-        self.step = Step(Squared(), aligned(padded(experts + 2)), steps, False)
-        self.step.forecasts[:], self.step.count = np.nan, experts
-        self.algorithm: Algorithm = choice.call(cell={**cell, "step": self.step})
+    def __init__(self, choice: Choice, experts: int) -> None:
+        self.step = Step(Squared(), np.full(padded(experts + 2), np.nan), STEPS, in_logs=True)
+        self.step.t, self.step.count = 1, experts
+        cell = {
+            "rule": "adaptive",
+            "rate": 1.0,
+            "scheme": Scheme(None),
+            "weight": np.append(0.0, np.full(experts, 1 / experts)),
+            "alpha": 1 / np.arange(1.0, STEPS + 1),
+            "step": self.step,
+        }
+        self.algorithm: Algorithm = choice.call(cell=cell)
         self.results, self.record_size = 1 + experts, 1 + 2 * experts
         self.born, self.low, self.high = 0, math.inf, -math.inf
 
@@ -45,7 +56,7 @@ class Rival(Compiled):
             self._predict(record[self.results :])
             self.algorithm.update(response)
             self.low, self.high = min(self.low, response), max(self.high, response)
-            self.step.t += 1
+            self.step.t += 1 if self.step.t < STEPS - 1 else -1  # it must change with each row
 
     def _predict(self, forecasts: np.ndarray) -> float:
         step, awake = self.step, False
@@ -56,5 +67,6 @@ class Rival(Compiled):
             step.forecasts[i] = forecasts[i]
             awake |= not math.isnan(forecasts[i])
         margin = MARGIN * (self.high - self.low)
-        step.lower, step.upper = self.low - margin, self.high + margin
+        if margin > 0:
+            step.lower, step.upper = self.low - margin, self.high + margin
         return self.algorithm.predict(step.forecasts[: len(forecasts)]) if awake else math.nan

@@ -1,0 +1,124 @@
+"""The table that `simulate.forecast` returns: what its columns are, and how good its forecasts."""
+
+import re
+from typing import NamedTuple
+
+import pandas as pd
+
+from analysis import words
+from analysis.errors import AnalysisError
+
+#: This many targets, or half of a shorter series, go by before errors count.
+WARMUP = 50
+#: The summary lists so many of the rows to come, and so many experts.
+MOST_LISTED = 24
+
+
+class Columns(NamedTuple):
+    """A table's columns by their part. `levels` are the intervals' percentages, as in their names."""
+
+    target: str
+    levels: list[str]
+    baselines: list[str]
+    experts: list[str]
+
+
+def columns_of(table: pd.DataFrame) -> Columns:
+    """Tell the columns apart by their names, which survive a file."""
+    if not isinstance(table, pd.DataFrame) or list(table.columns[1:2]) != ["forecast"]:
+        raise AnalysisError("This needs a table as `simulate.forecast` returns it.")
+    target, _, *rest = table.columns
+    experts = [name for name in rest if f"weight_{name}" in rest]
+    rest = [name for name in rest if name not in experts and name.removeprefix("weight_") not in experts]
+    bounds = [name for name in rest if re.fullmatch(r"(lower|upper)_[\d.]+", name)]
+    levels = [name.removeprefix("lower_") for name in bounds if name.startswith("lower")]
+    return Columns(target, levels, [name for name in rest if name not in bounds], experts)
+
+
+def scored(table: pd.DataFrame) -> pd.DataFrame:
+    """Return the rows that have a target and a forecast, less the warm-up."""
+    known = table[table.iloc[:, 0].notna()]
+    rows = known.iloc[max(1, min(WARMUP, len(known) // 2)) :]
+    return rows[rows["forecast"].notna()]
+
+
+def errors(table: pd.DataFrame) -> pd.DataFrame:
+    """Return, for the forecast and all that it is compared with, the mean squared error.
+
+    Each is scored on the `rows` that it has a forecast for, and `ours` is the forecast's on those.
+    """
+    columns, rows = columns_of(table), scored(table)
+    compared = rows[["forecast", *columns.baselines, *columns.experts]]
+    squares = compared.sub(rows[columns.target], axis=0) ** 2
+    counts = squares.count()
+    ours = squares.notna().mul(squares["forecast"], axis=0).sum() / counts
+    return pd.DataFrame({"error": squares.mean(), "ours": ours, "rows": counts})[counts > 0]
+
+
+def summary(table: pd.DataFrame) -> str:
+    """Describe a table in a few lines: its errors, its intervals' coverage, and the rows to come."""
+    columns, rows = columns_of(table), scored(table)
+    lines = ["Too few targets to compare with the baselines."]
+    if len(rows):
+        lines = _error_lines(table, columns, len(rows))
+    for level in columns.levels:
+        bounds = rows[[columns.target, f"lower_{level}", f"upper_{level}"]].dropna()
+        if len(bounds):
+            target, lower, upper = (bounds.iloc[:, k] for k in range(3))
+            lines.append(
+                f"The {level}% interval covered {target.between(lower, upper).mean():.1%} of "
+                f"{len(bounds):,} targets, and was {words.number((upper - lower).mean())} wide."
+            )
+    if revealing := table.attrs.get("revealing"):
+        one = len(revealing) == 1
+        lines.append(
+            f"{' and '.join(map(repr, revealing))} all but "
+            f"determine{'s' * one} {columns.target!r}. {'Is it' if one else 'Are they'} known in "
+            "advance? If not, the forecasts only look good: name the features that are."
+        )
+    return "\n".join(lines + _future_lines(table, columns))
+
+
+def _error_lines(table: pd.DataFrame, columns: Columns, count: int) -> list[str]:
+    found, horizon = errors(table), table.attrs.get("horizon", 1)
+    ahead = f", {horizon:,} rows ahead," if horizon > 1 else ""
+    known = table[columns.target].count()
+    lines = [f"Mean squared error{ahead} over the last {count:,} of {known:,} targets:"]
+    experts = found[found.index.isin(columns.experts)]
+    ranked = (experts["error"] / experts["ours"]).fillna(0).sort_values(kind="stable").index
+    shown = found.drop(ranked[MOST_LISTED:])
+    width = max(12, *map(len, shown.index))
+    for name, error, ours, rows in shown.itertuples():
+        line = f"  {name:<{width}} {words.number(error):>14}"
+        if name != "forecast" and ours > 0:
+            line += f" {words.number(error / ours):>10} × the forecast's"
+        line += f", on its {rows:,} rows" * (rows < count)
+        lines.append(line + ", the best expert in hindsight" * (name in ranked[:1]))
+    if len(ranked) > MOST_LISTED:
+        lines.append(f"  and {len(ranked) - MOST_LISTED:,} worse experts")
+    return lines
+
+
+def _future_lines(table: pd.DataFrame, columns: Columns) -> list[str]:
+    count = table[columns.target].notna().to_numpy()[::-1].argmax()
+    future = table.iloc[len(table) - count :]
+    times = future.index.astype(str) if table.index.name else [""] * count
+
+    def described(row: int) -> str:
+        values = future.iloc[row]
+        if pd.isna(values["forecast"]):
+            return "none"
+        text = f"{values['forecast']:,.8g}"
+        for level in columns.levels:
+            lower, upper = values[f"lower_{level}"], values[f"upper_{level}"]
+            text += "" if pd.isna(lower) else f"  ({level}%: {lower:,.6g} to {upper:,.6g})"
+        return text
+
+    if count < 2:
+        when = f" ({times[0]})" if count and times[0] else ""
+        return [f"Forecast for the last row{when}: {described(0)}"] if count else []
+    listed = range(count) if count <= MOST_LISTED else [*range(MOST_LISTED - 1), count - 1]
+    lines = [f"  {f'+{k + 1}':>5}  {times[k]}  {described(k)}" for k in listed]
+    if count > MOST_LISTED:
+        lines.insert(-1, "    ...")
+    return [f"Forecasts for the {count:,} rows after the last target:", *lines]

@@ -1,0 +1,40 @@
+"""Users' values, of whatever type, as floats."""
+
+from collections.abc import Hashable, Sequence
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simulate.errors import InputError
+
+#: Squares must neither overflow nor underflow. Larger values are refused, and smaller ones are 0.
+LARGEST, SMALLEST = 1e100, 1e-100
+
+
+def read_values(rows: Any, names: Sequence[Hashable]) -> np.ndarray:
+    """Return rows as floats, with NaN where a value is missing. The target's name is None."""
+    if isinstance(rows, np.ndarray) and rows.dtype.kind in "fiub":
+        values = rows.astype(float, order="C")
+        for row, column in np.argwhere(np.abs(values) > LARGEST):
+            raise _refusal(values[row, column].item(), names[column])
+    else:
+        values = np.array([list(map(_number, row, names)) for row in rows])
+    return np.where(np.abs(values) < SMALLEST, 0.0, values).reshape(len(rows), len(names))
+
+
+def _number(value: Any, name: Hashable) -> float:
+    if value is None or value is pd.NA:
+        return np.nan
+    value = value.item() if isinstance(value, np.number | np.bool_) else value
+    value = float(value) if isinstance(value, Decimal | Fraction) else value
+    if not isinstance(value, int | float) or abs(value) > LARGEST:
+        raise _refusal(value, name)
+    return float(value)
+
+
+def _refusal(value: Any, name: Hashable) -> InputError:
+    what = "the target" if name is None else f"the feature {name!r}"
+    return InputError(f"{what} must be a number within ±{LARGEST:g} or missing, not {value!r}.")
