@@ -28,7 +28,7 @@ class Model(Protocol):
 M = TypeVar("M", bound=Model)
 
 
-class Horizon(Compiled, Generic[M]):
+class Horizon(Generic[M], Compiled):
     """A model, and the rows that it has forecast but may not yet learn."""
 
     def __init__(self, model: M, horizon: int) -> None:
