@@ -15,7 +15,7 @@ MOST_LISTED = 24
 
 
 class Columns(NamedTuple):
-    """A table's columns by their part. `levels` are the intervals' percentages, as in their names."""
+    """A table's columns by their part. `levels` are the percentages in the bounds' names."""
 
     target: str
     levels: list[str]
@@ -29,7 +29,9 @@ def columns_of(table: pd.DataFrame) -> Columns:
         raise AnalysisError("This needs a table as `simulate.forecast` returns it.")
     target, _, *rest = table.columns
     experts = [name for name in rest if f"weight_{name}" in rest]
-    rest = [name for name in rest if name not in experts and name.removeprefix("weight_") not in experts]
+    rest = [
+        name for name in rest if name not in experts and name.removeprefix("weight_") not in experts
+    ]
     bounds = [name for name in rest if re.fullmatch(r"(lower|upper)_[\d.]+", name)]
     levels = [name.removeprefix("lower_") for name in bounds if name.startswith("lower")]
     return Columns(target, levels, [name for name in rest if name not in bounds], experts)
@@ -55,8 +57,15 @@ def errors(table: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame({"error": squares.mean(), "ours": ours, "rows": counts})[counts > 0]
 
 
+def ranked_experts(table: pd.DataFrame) -> list[str]:
+    """List the experts, best first, by their error over the forecast's while they were awake."""
+    found = errors(table)
+    experts = found[found.index.isin(columns_of(table).experts)]
+    return list((experts["error"] / experts["ours"]).fillna(0).sort_values(kind="stable").index)
+
+
 def summary(table: pd.DataFrame) -> str:
-    """Describe a table in a few lines: its errors, its intervals' coverage, and the rows to come."""
+    """Describe a table's errors, its intervals' coverage, and the rows to come."""
     columns, rows = columns_of(table), scored(table)
     lines = ["Too few targets to compare with the baselines."]
     if len(rows):
@@ -84,8 +93,7 @@ def _error_lines(table: pd.DataFrame, columns: Columns, count: int) -> list[str]
     ahead = f", {horizon:,} rows ahead," if horizon > 1 else ""
     known = table[columns.target].count()
     lines = [f"Mean squared error{ahead} over the last {count:,} of {known:,} targets:"]
-    experts = found[found.index.isin(columns.experts)]
-    ranked = (experts["error"] / experts["ours"]).fillna(0).sort_values(kind="stable").index
+    ranked = ranked_experts(table)
     shown = found.drop(ranked[MOST_LISTED:])
     width = max(12, *map(len, shown.index))
     for name, error, ours, rows in shown.itertuples():

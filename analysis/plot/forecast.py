@@ -24,8 +24,8 @@ def forecasts(
 ) -> Axes:
     """The target with its forecasts and intervals, above the squared error saved on each baseline.
 
-    That saving is added up over `scored`, by default the rows that the summary scores. Experts'
-    weights, if there are any, come last.
+    That saving is added up over `scored`, by default the rows that the summary scores. Of any
+    experts, the best is among the baselines, and the weights of all come last.
     """
     columns = tables.columns_of(table)
     stride = math.ceil(len(table) / MOST_STEPS)
@@ -33,19 +33,16 @@ def forecasts(
     ax = canvas.start(ax, width=8, height=3)
     _series(ax, shown, columns)
 
-    weights = _weights(table, columns.experts)
-    compared = [*columns.baselines, *(name for name in weights if name in columns.experts)]
+    compared = columns.baselines + tables.ranked_experts(table)[:1]
     rows = tables.scored(table) if scored is None else scored
     losses = rows[["forecast", *compared]].sub(rows[columns.target], axis=0) ** 2
     savings = losses[compared].sub(losses["forecast"], axis=0).fillna(0).cumsum()
-    # An expert has the same colour in both strips.
-    styles = {name: k for k, name in enumerate([*compared[len(columns.baselines) :], *columns.baselines])}
     lowest = _strip_below(ax, 0)
-    _savings(lowest, _thinned(savings, stride), styles)
+    _savings(lowest, _thinned(savings, stride))
     if columns.experts:
         lowest.tick_params(labelbottom=False)
         lowest = _strip_below(ax, 1)
-        _stack(lowest, _thinned(weights, stride))
+        _stack(lowest, _weights(shown, columns.experts))
     lowest.set_xlabel(canvas.text(table.index.name or "Row"))
     if isinstance(shown.index, pd.DatetimeIndex):
         locator = lowest.xaxis.get_major_locator()
@@ -55,7 +52,7 @@ def forecasts(
     ahead = {None: "", 1: " one step ahead"}.get(horizon, f" {horizon} steps ahead")
     return canvas.finish(
         ax,
-        f"Forecasts{ahead}. Below, a line rises while they beat what it stands for.",
+        f"Forecasts{ahead}. Below, a line rises while they beat that other forecast.",
         f"One row in {stride:,} is shown." if stride > 1 else "",
     )
 
@@ -72,8 +69,8 @@ def _series(ax: Axes, shown: pd.DataFrame, columns: tables.Columns) -> None:
     (line,) = ax.plot(shown["forecast"], color=blue, linewidth=thin)
     entries: Entries = [(dots, columns.target), (line, "forecast")]
     if (unknown := target.isna()).any():
-        ring = {"color": canvas.COLOURS[3], "mfc": "none", "markersize": 4}
-        (rings,) = ax.plot(shown["forecast"][unknown], "o", **ring)
+        missing = shown["forecast"][unknown]
+        (rings,) = ax.plot(missing, "o", color=canvas.COLOURS[3], mfc="none", markersize=4)
         entries.append((rings, "forecast of a missing target"))
     bounds = []
     for k, level in enumerate(columns.levels):
@@ -100,17 +97,18 @@ def _strip_below(ax: Axes, place: int) -> Axes:
     return canvas.start(ax.inset_axes((0, bottom, 1, _STRIP), sharex=ax))
 
 
-def _savings(strip: Axes, savings: pd.DataFrame, styles: dict[str, int]) -> None:
+def _savings(strip: Axes, savings: pd.DataFrame) -> None:
     entries: Entries = []
-    for name in savings:
-        (line,) = strip.plot(savings[name], **canvas.style(styles[name], marker="", linewidth=1))
-        entries.append((line, name))
     strip.axhline(0, color=canvas.GREY, linewidth=0.7)
     # The worst leave the panel, since they would flatten the close ones, even if they are most.
     sizes = savings.abs().max()
     if (close := min(sizes.median(), 10 * sizes[sizes > 0].min())) > 0:
         bottom, top = min(savings.min().min(), 0), min(max(savings.max().max(), 0), 2 * close)
         strip.set_ylim(bottom - close / 10, top + close / 10)
+    for k, name in enumerate(savings, 1):
+        (line,) = strip.plot(savings[name], **canvas.style(k, marker="", linewidth=1))
+        beyond = close > 0 and savings[name].iloc[-1] > strip.get_ylim()[1]
+        entries.append((line, f"{name} (off the scale)" if beyond else name))
     strip.set_ylabel("Squared error\nsaved so far")
     canvas.thousands(strip.yaxis)
     canvas.legend(strip, entries)

@@ -18,7 +18,11 @@ def register(commands: argparse._SubParsersAction) -> None:
         "target is empty.",
     )
     add = forecast.add_argument
-    add("data", metavar="DATA", help="a CSV file, compressed or not, a Parquet file, or statsmodels:NAME")
+    add(
+        "data",
+        metavar="DATA",
+        help="a CSV file, compressed or not, a Parquet file, or statsmodels:NAME",
+    )
     add("--target", required=True, metavar="COLUMN", help="the column to forecast")
     add(
         "--features",

@@ -23,7 +23,7 @@ class Naive:
         self.waiting = np.zeros(horizon - 1, bool)  # whether each row too recent to use has one
 
     def run(self, positions: np.ndarray, responses: np.ndarray) -> tuple[np.ndarray, ...]:
-        """Take the next rows. Return all targets at hand, their positions, and each row's latest."""
+        """Take the next rows. Return the targets at hand, their positions, and rows' latest."""
         known = ~np.isnan(responses)
         usable = np.concatenate([[False], self.waiting, known])
         latest = len(self.responses) - 1 - self.waiting.sum() + usable.cumsum()[: len(known)]
@@ -96,5 +96,7 @@ class Regressions:
         last = expanding.absorb(copy, rows[-1:], targets[-1:])
         scales, on_all = (np.concatenate(pair) for pair in zip((scales, on_all), last, strict=True))
         fits = [fit_experts(rows, targets, w, scales, first=first)[:, :PHI] for w in self.windows]
-        forecasts = np.column_stack([(fit[usable - first] * design).sum(1) for fit in [*fits, on_all]])
+        forecasts = np.column_stack(
+            [(fit[usable - first] * design).sum(1) for fit in [*fits, on_all]]
+        )
         return np.where(usable[:, None] > 0, forecasts + self.offset, np.nan)

@@ -138,8 +138,7 @@ class Forecaster:
             rows = slice(start, start + CHUNK)
             table[rows] = np.column_stack(self._run(signals[rows], places[rows], responses[rows]))
         frame = pd.DataFrame(table, x.index, names, copy=False)
-        seasonal = self.periods or not np.isnan(table[:, names.index("seasonal_naive")]).all()
-        return frame if seasonal else frame.drop(columns="seasonal_naive")
+        return frame if self.periods else frame.drop(columns="seasonal_naive")
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
@@ -174,8 +173,17 @@ class Forecaster:
             periods, rest = results[:, 1].astype(int), []
         else:
             others = baselines.mean_of_awake(signals)
-            periods, rest = np.full(len(results), min(self.periods or [0])), [signals, results[:, 1:]]
-        return [*columns, values[latest], others, self._naive.seasonal(past, positions, periods), *rest]
+            periods, rest = (
+                np.full(len(results), min(self.periods or [0])),
+                [signals, results[:, 1:]],
+            )
+        return [
+            *columns,
+            values[latest],
+            others,
+            self._naive.seasonal(past, positions, periods),
+            *rest,
+        ]
 
     def _bound_names(self) -> list[str]:
         return [f"{end}_{level:.10g}" for level in self.interval for end in ("lower", "upper")]

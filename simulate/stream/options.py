@@ -81,7 +81,11 @@ def rival(algorithm: str, has_experts: bool) -> Choice | None:
 def positions(given: Any, rows: int) -> np.ndarray:
     """Return the rows' places in time, counted from the next step."""
     places = np.arange(rows) if given is None else np.asarray(given)
-    if places.shape != (rows,) or places.dtype.kind != "i" or (np.diff(places, prepend=-1) < 1).any():
+    if (
+        places.shape != (rows,)
+        or places.dtype.kind != "i"
+        or (np.diff(places, prepend=-1) < 1).any()
+    ):
         raise InputError("positions must be one whole number for each row, rising from 0 or more.")
     return places.astype(np.int64)
 

@@ -35,7 +35,7 @@ def test_every_row_has_the_forecast_of_a_stream(sales, capsys, options, features
     assert run(*options) == 0
     table, (out, err) = written(), capsys.readouterr()
     assert list(table["Day"]) == list(sales["Day"].astype(str))
-    expected = simulate.Forecaster().forecast_many(sales[features], sales["Sales"])
+    expected = simulate.Forecaster(period=(7, 365)).forecast_many(sales[features], sales["Sales"])
     pd.testing.assert_frame_equal(table.iloc[:, 2:].astype(float), expected, check_exact=True)
 
     assert "newest first" in err
@@ -51,16 +51,19 @@ def test_every_row_has_the_forecast_of_a_stream(sales, capsys, options, features
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (["-o", "./sales.csv"], "it is the input"),
-        (["-o", "link.csv"], "it is the input"),
+        (["-o", "./sales.csv"], "it is an input"),
+        (["-o", "link.csv"], "it is an input"),
         (["-o", "absent/f.csv"], "no folder"),
-        (["-o", "f.png", "--plot", "f.png"], "it is the output"),
+        (["-o", "f.png", "--plot", "f.png"], "another output"),
         (["--plot", "f.txt"], "suffix"),
+        (["-o", "study.toml"], "it is a study"),
+        (["--interval", "0.9"], "percentage"),
         (["--lags", "-1"], "lags must be"),
         (["--features", "cost"], "cost"),
     ],
 )
 def test_bad_input_gets_one_message_and_writes_nothing(sales, capsys, options, message):
+    Path("study.toml").write_text("[grid]\n")
     Path("link.csv").symlink_to("sales.csv")
     before = {path: path.read_bytes() for path in Path().iterdir()}
     assert run(*options) == 2
@@ -95,3 +98,65 @@ def test_the_plot_shows_the_forecasts(sales):
     np.testing.assert_array_equal(dots.get_ydata(), sales["Sales"])
     np.testing.assert_array_equal(line.get_ydata(), table["forecast"])
     assert list(rings.get_ydata()) == [table["forecast"].iloc[-1]]
+
+
+@pytest.mark.parametrize(
+    ("name", "read"), [("f.parquet", pd.read_parquet), ("f.csv.gz", pd.read_csv)]
+)
+def test_the_output_is_what_its_name_says(sales, name, read):
+    assert run("-o", name) == 0
+    assert len(read(name)) == 120
+
+
+def test_a_horizon_adds_the_times_to_come(sales, capsys):
+    assert run("--features=", "--horizon=3", "--interval=80,95") == 0
+    table, out = pd.read_csv("forecasts.csv"), capsys.readouterr().out
+    assert list(table["Day"][-4:]) == ["2024-04-28", "2024-04-29", "2024-04-30", "2024-05-01"]
+    assert list(table.columns[3:7]) == ["lower_80", "upper_80", "lower_95", "upper_95"]
+    covered = table["Sales"].between(table["lower_80"], table["upper_80"])[50:119].mean()
+    assert f"The 80% interval covered {covered:.1%} of 69 targets" in out
+    for line, row in zip(out.splitlines()[-3:], table[-3:].itertuples(), strict=True):
+        assert f"{row.Day}  {row.forecast:.8g}  (80%: {row.lower_80:.6g}" in line
+
+
+def test_a_code_is_named_and_then_settled(sales, capsys):
+    sales.loc[[5, 50], "Sales"] = -9999
+    sales.to_csv("sales.csv", index=False)
+    assert run() == 2
+    assert "--missing -9999" in capsys.readouterr().err
+    assert run("--missing", "-9999") == 0
+    assert written()["Sales"].isna().sum() == 3
+
+
+def test_the_summary_asks_about_revealing_features(sales, capsys):
+    assert run(data="statsmodels:macrodata", target="infl") == 0
+    assert "'tbilrate' and 'realint' all but determine 'infl'. Are they" in capsys.readouterr().out
+
+
+def test_experts_are_compared_and_their_weights_drawn(sales, capsys):
+    import analysis
+
+    sales["good"], sales["mean"] = 80 - 3 * sales["Price"], 50.0
+    sales.loc[100:109, "mean"] = None
+    sales.to_csv("sales.csv", index=False)
+    assert run("--experts=good,mean") == 0
+    lines = {line.split()[0]: line for line in capsys.readouterr().out.splitlines()}
+    assert lines["good"].endswith("the best expert in hindsight")
+    assert lines["mean"].endswith("on its 59 rows")
+
+    table = simulate.forecast(sales, "Sales", experts=["good", "mean"], interval=90)
+    ax = analysis.plot.forecasts(table)
+    (band,), (good, _) = ax.collections, ax.child_axes[1].collections
+    assert band.get_paths()[0].vertices[:, 1].max() == table["upper_90"].max()
+    assert set(good.get_paths()[0].vertices[:, 1]) == {0, *table["weight_good"]}
+
+
+def test_the_plot_is_not_flattened_by_a_wild_value(sales):
+    import analysis
+
+    sales.loc[0, "Sales"] = 1e6
+    table = simulate.forecast(sales, "Sales")
+    ax = analysis.plot.forecasts(table)
+    assert ax.get_ylim()[1] < 100
+    saved = analysis.forecasts.errors(table).eval("(error - ours) * rows")
+    assert ax.child_axes[0].get_ylim()[1] < saved["last_value"] < saved["expanding"] / 1000

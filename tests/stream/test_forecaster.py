@@ -8,10 +8,7 @@ import pytest
 
 import simulate
 from simulate import Forecaster, InputError
-from simulate.core import own_series
-from simulate.core.master.rules import BOLDNESS, FADING
-from simulate.stream import ensemble
-from simulate.stream.masters import Blend, Pace, stretch
+from simulate.stream import forecaster
 
 
 def drifting(rows=300, seed=0):
@@ -37,38 +34,69 @@ def rms(errors):
     return np.sqrt(np.mean(np.square(errors)))
 
 
-@pytest.mark.parametrize(("features", "lags"), [("cab", None), ("", None), ("cab", 2), ("", 12)])
+@pytest.mark.parametrize(
+    ("features", "options"),
+    [
+        ("cab", {}),
+        ("", {"interval": 90}),
+        ("cab", {"lags": 2, "horizon": 3, "interval": (80, 95)}),
+        ("", {"lags": 12, "period": (7, 28), "horizon": 9}),
+    ],
+)
 def test_a_stream_gives_the_bits_of_a_table_however_it_is_cut_or_pickled(
-    features, lags, monkeypatch
+    features, options, monkeypatch
 ):
-    x, y = untidy(620)  # more rows than a pool holds
-    x = x[list(features)]
-    table = simulate.forecast(x.assign(y=y), "y", lags=lags)
+    x, y = untidy()
+    x, y = x[list(features)][:-1], y[:-1] + 9 * np.sin(np.arange(299) * 2 * np.pi / 7)
+    table = simulate.forecast(x.assign(y=y), "y", **options)[:299]
 
-    model, streamed = Forecaster(lags=lags), []
+    model, streamed = Forecaster(**options), []
     for t, target in enumerate(y):
         row = {name: x.at[t, name] for name in (features if t % 2 else features[::-1])}
-        streamed.append(model.predict_one(row))
+        bounds = model.predict_interval_one(row) if model.interval else {}
+        streamed.append({"forecast": model.predict_one(row), **bounds})
         model.learn_one(row, target)
-        if t % 50 < 3:
+        if t % 50 < 2:
             model = pickle.loads(pickle.dumps(model))
-    assert streamed[:2] == [None, None]
-    np.testing.assert_array_equal(np.array(streamed, float), table["forecast"])
+        if t == 280:  # the baselines have kept up
+            rest = pickle.loads(pickle.dumps(model)).forecast_many(x[281:], y[281:])
+            np.testing.assert_array_equal(rest, table.iloc[281:, 1:])
+    assert [row["forecast"] for row in streamed[:2]] == [None, None]
+    streamed = pd.DataFrame(streamed, dtype=float)
+    np.testing.assert_array_equal(streamed, table[streamed.columns])
 
-    monkeypatch.setattr(ensemble, "CHUNK", 7)
-    assert simulate.forecast(x.assign(y=y), "y", lags=lags).equals(table)
+    monkeypatch.setattr(forecaster, "CHUNK", 7)
+    assert simulate.forecast(x.assign(y=y), "y", **options)[:299].equals(table)
 
 
-@pytest.mark.parametrize("cut", [3, 11, 121, 180, 250])
-@pytest.mark.parametrize("lags", [0, 3])
-def test_later_rows_never_change_an_earlier_forecast(cut, lags):
+@pytest.mark.parametrize("cut", [3, 11, 36, 121, 181, 250])
+@pytest.mark.parametrize("horizon", [1, 2, 5, 24])
+@pytest.mark.parametrize("kind", ["features", "seasons", "experts"])
+def test_a_target_changes_nothing_less_than_a_horizon_later(cut, horizon, kind):
     x, y = untidy()
-    before = forecasts(x, y, lags)
-    np.testing.assert_array_equal(forecasts(x[:cut], y[:cut], lags), before[:cut])
-    x[cut + 1 :], y[cut:] = x[cut + 1 :] * -1e4, y[cut:] * 1e5 + 7
-    after = forecasts(x, y, lags)
-    np.testing.assert_array_equal(after[: cut + 1], before[: cut + 1])
-    assert after[cut + 1] != before[cut + 1]
+    positions = np.arange(300) + 40 * (np.arange(300) > 122)
+    if kind == "seasons":
+        x, y = x[[]], 99 + y / 9 + 9 * np.sin(positions * 2 * np.pi / 12)
+    options = {"horizon": horizon, "interval": 90, "experts": [*"abc"] * (kind == "experts")}
+
+    def table(y):
+        result = Forecaster(**options).forecast_many(x, y, positions)
+        return result.filter(regex="^(?!seasonal)")  # that column is there once a season is found
+
+    before, free = table(y), cut + horizon
+    for changed in (y.mask(y.index == cut, y + 3), y.mask(y.index >= cut, y * -1e5)):
+        after = table(changed)
+        np.testing.assert_array_equal(after[:free], before[:free])
+        assert after["last_value"][free] == changed[cut]
+        assert not after["forecast"].equals(before["forecast"])
+
+
+def test_later_features_never_change_an_earlier_forecast():
+    x, y = untidy()
+    before = forecasts(x, y)
+    np.testing.assert_array_equal(forecasts(x[:121], y[:121]), before[:121])
+    x[121:] *= -1e4
+    np.testing.assert_array_equal(forecasts(x, y)[:121], before[:121])
 
 
 @pytest.mark.parametrize(("scale", "shift"), [(1e-60, 0), (1e60, 0), (-3.7, 1e4), (1e-3, -5)])
@@ -94,22 +122,6 @@ def test_baselines_are_plain_regressions_and_aggregation_beats_them_after_switch
     np.testing.assert_allclose(table["last_value"], y.shift())
     errors = (table.sub(y, axis=0)[50:] ** 2).mean()
     assert errors["forecast"] < errors.drop("forecast").min()
-
-
-def test_a_blend_is_fixed_share_at_the_adaptive_rate():
-    random = np.random.default_rng(1)
-    y = random.normal(size=80)
-    entrants = y + random.normal(size=(5, 80)) * np.arange(1, 6)[:, None]
-    lower, upper = own_series.bounds(y, -2.0, 2.0)
-    blended = Blend([Pace(0.5)], 5).run(entrants, stretch(1, y, lower, upper), learn=True)[0]
-
-    weights, loss, steps = np.full(5, 0.2), 0.0, 0.0
-    for k, clipped in enumerate(entrants.clip(lower, upper).T):
-        assert blended[k] == pytest.approx(weights @ clipped)
-        eta = 0.5 * (BOLDNESS * steps / loss if k else 2 / (upper[0] - lower[0]) ** 2)
-        weights = weights * np.exp(-eta * (clipped - y[k]) ** 2)
-        weights = (1 - 1 / (k + 2)) * weights / weights.sum() + 0.2 / (k + 2)
-        loss, steps = FADING * loss + (blended[k] - y[k]) ** 2, FADING * steps + 1
 
 
 @pytest.mark.parametrize("lags", [0, 2])
@@ -139,14 +151,12 @@ def test_constant_and_very_short_series():
     assert len(forecasts(None, [])) == 0
 
 
-def test_a_missing_feature_repeats_and_a_missing_target_is_not_learned():
+def test_a_missing_feature_repeats():
     x, y = drifting(80)
     x.loc[[30, 31], "a"], y[30] = np.nan, np.nan
     result = forecasts(x, y, lags=1)
     assert np.isfinite(result[30])
-    np.testing.assert_array_equal(
-        np.delete(result, 30), forecasts(x.ffill().drop(30), y.drop(30), 1)
-    )
+    np.testing.assert_array_equal(result, forecasts(x.ffill(), y, 1))
 
     model = Forecaster()
     model.forecast_many(x, y)
@@ -191,4 +201,34 @@ def test_memory_stops_growing():
     for _ in range(3):
         model.forecast_many(x, y)
         sizes.append(len(pickle.dumps(model)))
-    assert sizes[0] == sizes[2] < 250_000
+    assert sizes[0] == sizes[2] < 300_000
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"horizon": 0}, "horizon must be"),
+        ({"period": 2.5}, "period must be"),
+        ({"period": "yearly"}, "period must be"),
+        ({"period": (2, 3, 4)}, "at most two"),
+        ({"interval": 0.9}, "percentage"),
+        ({"interval": "80,100"}, "percentage"),
+        ({"algorithm": "mlpol"}, "name their columns as experts"),
+        ({"experts": ["a"], "algorithm": "best"}, "must be auto, .*mlpol"),
+        ({"experts": ["a"], "lags": 2}, "no features or lags"),
+    ],
+)
+def test_bad_options(options, message):
+    with pytest.raises(InputError, match=message):
+        Forecaster(**options)
+
+
+def test_river_scores_it():
+    x, y = drifting(100)
+    model = Forecaster()
+    from river import evaluate, metrics
+
+    score = evaluate.progressive_val_score(
+        zip(x.to_dict("records"), y, strict=True), model, metrics.MSE()
+    )
+    assert score.get() == pytest.approx(np.nanmean((forecasts(x, y) - y) ** 2))

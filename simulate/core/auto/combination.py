@@ -129,11 +129,13 @@ class LeastSquares(Compiled):
                 total = running_sum(total, products[i, j] * weights[j])
             gradient[i] = math.inf if math.isnan(forecasts[i]) else total
         for _ in range(self.STEPS):
+            # Each step leaves two gradients equal, and round-off must not choose between them.
             giver, taker, steepest, least = 0, 0, -math.inf, math.inf
             for i in range(len(weights)):
-                if gradient[i] < least:
+                margin = 1e-9 * abs(gradient[i])
+                if gradient[i] + margin < least:
                     taker, least = i, gradient[i]
-                if gradient[i] > steepest and weights[i] > 0:
+                if gradient[i] - margin > steepest and weights[i] > 0:
                     giver, steepest = i, gradient[i]
             own = products[giver, giver] + products[taker, taker]
             if not steepest - least > 1e-9 * own:

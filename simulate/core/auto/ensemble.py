@@ -50,7 +50,7 @@ class Ensemble(Compiled):
             start = max(back for back, _, _ in all_lags)
             self.regressions.append(Regression(features + len(all_lags), LONG_MEMORY, start))
         self.lags = np.array(all_lags, np.int64).reshape(-1, 3)
-        #: The responses at the last positions, as a ring. A missing one is replaced by its forecast.
+        #: The responses at the last positions, as a ring. A forecast stands for a missing one.
         self.history = np.zeros(1 + max((b + s * (n - 1) for b, s, n in all_lags), default=0))
         self.first = self.last = -1  # the positions of the first response and the last row learned
         self.latest, self.latest_at = 0.0, 0  # the last response learned, and its position
@@ -112,12 +112,16 @@ class Ensemble(Compiled):
             self.first = position if self.first < 0 else self.first
         if self.first < 0:
             return
-        for skipped in range(max(self.last + 1, self.first, position - len(self.history)), position):
+        for skipped in range(
+            max(self.last + 1, self.first, position - len(self.history)), position
+        ):
             self.history[skipped % len(self.history)] = self._response_at(skipped)
         # A spike that a feature foretells is left to the experts that learn it from one row.
         ordinary = not self.guard.foretells(design)
         kept = expected if math.isnan(value) else value
-        self.history[position % len(self.history)] = kept if ordinary else self._response_at(position)
+        self.history[position % len(self.history)] = (
+            kept if ordinary else self._response_at(position)
+        )
         self.last = position
         if math.isnan(value):
             return
@@ -135,7 +139,10 @@ class Ensemble(Compiled):
 
     def _put_to_sleep(self, design: np.ndarray, position: int, forecasts: np.ndarray) -> None:
         """Leave out those who cannot know what is special about this row."""
-        foretold, stale = self.guard.foretells(design), position - self.latest_at > self.horizon + LAGS
+        foretold, stale = (
+            self.guard.foretells(design),
+            position - self.latest_at > self.horizon + LAGS,
+        )
         filters_at = len(forecasts) - self.filters.count
         for k in range(filters_at - len(self.regressions) + 1, len(forecasts)):
             if foretold or (k >= filters_at and stale and not self.features):

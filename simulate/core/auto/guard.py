@@ -68,7 +68,9 @@ class Guard(Compiled):
         forecast += self.origin + (self.shift + self.followed)
         return forecast if self.negative else max(forecast, 0.0)
 
-    def admitted(self, signal: np.ndarray, position: int, response: float, forecast: float) -> float:
+    def admitted(
+        self, signal: np.ndarray, position: int, response: float, forecast: float
+    ) -> float:
         """Return the response as experts are to learn it, or NaN if they are not to."""
         if self.rows == 0:
             self.origin = response

@@ -1,7 +1,7 @@
 """Run a model over rows, so that it learns each response only `horizon` rows after its own."""
 
 import math
-from typing import Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from simulate.jit import Compiled, kernel
 
 
 class Model(Protocol):
-    """A `Compiled` object that keeps what it knew at a forecast in a record, to learn from later."""
+    """A `Compiled` object that records what it knew at a forecast, to learn from later."""
 
     record_size: int
     #: So many entries at the start of a record are results. The first is the forecast.
@@ -49,10 +49,10 @@ class Horizon(Generic[M], Compiled):
         return record[0, : self.model.results]
 
 
-def _plain(inputs: object, positions: object, responses: object) -> tuple[np.ndarray, ...]:
+def _plain(inputs: object, positions: object, responses: object) -> tuple[Any, Any, Any]:
     """A kernel is compiled for one kind of array."""
-    given = (inputs, float), (positions, np.int64), (responses, float)
-    return tuple(np.array(values, kind, order="C") for values, kind in given)
+    rows = np.array(inputs, float, order="C")
+    return rows, np.array(positions, np.int64), np.array(responses, float)
 
 
 @kernel

@@ -13,12 +13,13 @@ USUAL = (4, 5, 7, 12, 24, 48, 52, 96, 168, 288, 365)
 USUAL_DOUBT, OTHER_DOUBT = 1e-3, 1e-4
 #: A period must have come round so many times.
 LEAST_CYCLES = 2.5
+_CARRIED = (0.0, 0.4, 0.7, 0.9)
 
 
 def find_periods(values: np.ndarray) -> tuple[int, ...]:
     """Return up to two periods, the second a multiple of the first. NaN is a missing value.
 
-    The test is an analysis of variance, by the point of the cycle, of the changes from step to step.
+    The test is an analysis of variance, by the point of the cycle, of the steps' changes.
 
     >>> find_periods(np.tile([3.0, 1, 4, 1, 5, 9, 2], 9) + np.random.default_rng(0).random(63))
     (7,)
@@ -45,7 +46,9 @@ def find_periods(values: np.ndarray) -> tuple[int, ...]:
 
     if not (period := best(candidates > 0, 1, 0.0)):
         return ()
-    if period > 24 and (shorter := best((period % candidates == 0) & (candidates < period), 1, 0.0)):
+    if period > 24 and (
+        shorter := best((period % candidates == 0) & (candidates < period), 1, 0.0)
+    ):
         return shorter, period
     if longer := best(candidates % period == 0, period, explained[period - 2]):
         return (period, longer) if longer > 24 else (longer,)
@@ -53,7 +56,7 @@ def find_periods(values: np.ndarray) -> tuple[int, ...]:
 
 
 def _whitened(changes: np.ndarray) -> np.ndarray:
-    """Centre the changes, tame the largest, and take out what each owes to the one before."""
+    """Centre the changes, tame the largest, and take out what each owes to those before."""
     known = np.sort(changes[~np.isnan(changes)])
     if len(known) < 8:
         return changes[:0]
@@ -61,8 +64,21 @@ def _whitened(changes: np.ndarray) -> np.ndarray:
     if high - low <= 1e-9 * max(abs(low), abs(high)):
         return changes[:0]
     changes = (changes.clip(low, high) - known.clip(low, high).mean()) / (high - low)
+    errors = np.empty((len(_CARRIED), len(changes)))
+    _smoothing_errors(changes, errors)
+    changes = errors[np.nansum(errors**2, axis=1).argmin()]
     owed = np.nansum(changes[1:] * changes[:-1]) / np.nansum(changes**2)
     return changes[1:] - owed * changes[:-1]
+
+
+@kernel
+def _smoothing_errors(changes: np.ndarray, errors: np.ndarray) -> None:
+    """Write the errors of exponential smoothings, from a random walk's to nearly a mean's."""
+    for k in range(len(_CARRIED)):
+        error = 0.0
+        for t in range(len(changes)):
+            errors[k, t] = changes[t] + _CARRIED[k] * error
+            error = 0.0 if math.isnan(changes[t]) else errors[k, t]
 
 
 @kernel

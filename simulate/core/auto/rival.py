@@ -1,4 +1,4 @@
-"""Any built-in algorithm in the place of `Combination`, to set `auto` against on given forecasts."""
+"""Any built-in algorithm in the place of `Combination`, as `auto`'s rival on given forecasts."""
 
 import math
 

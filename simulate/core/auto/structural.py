@@ -99,7 +99,11 @@ class Structural(Compiled):
         self.position = -1  # of the last response
         self.origin = 0.0
         self.unit = self.largest = 0.0  # the first positive response and the largest, in full
-        self.design, self.gains, self.kept = scratch(size), scratch(size, MODELS), scratch(3, MODELS)
+        self.design, self.gains, self.kept = (
+            scratch(size),
+            scratch(size, MODELS),
+            scratch(3, MODELS),
+        )
         self.variances, self.means = scratch(MODELS), scratch(MODELS)
 
     def predict(self, signal: np.ndarray, position: int, forecasts: np.ndarray) -> None:
@@ -163,7 +167,7 @@ class Structural(Compiled):
             self.kept[1, k], self.kept[2, k] = damped, self.persistence[k] ** steps
 
     def _start(self, response: float) -> None:
-        """Nothing is known of the level, so it is the first response less all else that is in it."""
+        """The level has no prior, so it is the first response less all else that is in it."""
         covariance, z = self.covariance, self.design
         for k in range(MODELS):
             self.states[ADDITIVE, LEVEL, k] = response

@@ -1,0 +1,36 @@
+"""Intervals cover what they say."""
+
+import numpy as np
+import pytest
+
+from simulate import Forecaster
+
+RANDOM = np.random.default_rng(0)
+TRIPLED = np.where(np.arange(1200) < 700, 1, 3)
+SERIES = {
+    "normal": RANDOM.normal(size=1200) * TRIPLED,
+    "heavy tails": RANDOM.standard_t(2.5, 1200) * TRIPLED,
+    "walk": (RANDOM.normal(size=1200) * TRIPLED).cumsum(),
+    "skewed": RANDOM.exponential(size=1200) * TRIPLED,
+}
+
+
+@pytest.mark.parametrize("name", SERIES)
+@pytest.mark.parametrize("horizon", [1, 4])
+def test_coverage_before_and_after_the_noise_triples(name, horizon):
+    y = SERIES[name]
+    table = Forecaster(interval=[95, 50, 90], horizon=horizon).forecast_many(None, y)
+    for level in (50, 90, 95):
+        covered = (table[f"lower_{level}"] <= y) & (y <= table[f"upper_{level}"])
+        assert covered[50:700].mean() == pytest.approx(level / 100, abs=0.02)
+        assert covered[700:].mean() == pytest.approx(level / 100, abs=0.02)
+    nested = ["lower_95", "lower_90", "lower_50", "forecast", "upper_50", "upper_90", "upper_95"]
+    assert (np.diff(table[nested][20:], axis=1) >= 0).all()
+
+
+def test_intervals_recover_from_a_long_constant_stretch():
+    y = np.append(np.zeros(3000), np.random.default_rng(1).normal(size=600))
+    table = Forecaster(interval=90).forecast_many(None, y)
+    assert (table["upper_90"][10:3001] == 0).all()
+    covered = (table["lower_90"] <= y) & (y <= table["upper_90"])
+    assert covered[3100:].mean() == pytest.approx(0.9, abs=0.02)
