@@ -167,6 +167,7 @@ def main():
     table = np.column_stack([np.concatenate([constants["table"], PLAIN]), constants["priors"].T])
     table[:, 5], table[:, 7] = jax.nn.sigmoid(table[:, 5]), np.tanh(table[:, 7] / 2)
     table[:, [5, 7]] = table[:, [5, 7]].clip(-0.99, 0.99)  # so that they do not round to 1
+    table[-1, -2] = 0.5  # the competitions have few series with no trend, and the world has many
     print(*STARTS, "additive", "multiplicative", sep=",")
     for row in table:
         print(*(f"{x:.{2 if k in (5, 7) else 1}f}" for k, x in enumerate(row)), sep=",")

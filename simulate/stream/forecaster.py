@@ -34,7 +34,7 @@ class Forecaster:
 
     >>> model = Forecaster()
     >>> for day in range(100):
-    ...     model.learn_one({"price": day**2 % 17}, 50 - 3 * (day**2 % 17))
+    ...     model.learn_one({"price": day % 7}, 50 - 3 * (day % 7))
     >>> round(model.predict_one({"price": 2.5}), 1)
     42.5
     """

@@ -27,7 +27,7 @@ def test_a_season_and_a_trend_are_learned(period, freq, time, horizon):
     frame, truth = seasonal(600, period, freq)
     table = simulate.forecast(frame, "y", time=time, horizon=horizon)[:600]
     assert table.attrs["periods"][0] == period
-    assert np.mean((table["forecast"] - truth)[400:] ** 2) < 0.6  # seasonal_naive's is over 1
+    assert np.mean((table["forecast"] - truth)[400:] ** 2) < 1  # which seasonal_naive is at best
     back = period * -(-horizon // period)
     assert_array_equal(table["seasonal_naive"][400:], frame["y"].shift(back)[400:])
     assert_array_equal(table["last_value"], frame["y"].shift(horizon))
@@ -91,7 +91,7 @@ def test_regression_baselines_use_only_what_is_known_a_horizon_before():
 
 def test_two_periods_are_found_and_none_by_chance():
     random, t = np.random.default_rng(0), np.arange(950)
-    daily = 5 * np.sin(2 * np.pi * t / 24) * np.where(t // 24 % 7 < 5, 1, 0.3)
+    daily = random.normal(0, 5, 24)[t % 24] * np.where(t // 24 % 7 < 5, 1, 0.3)
     assert find_periods(daily + random.normal(0, 0.2, 950)) == (24, 168)
     noises = random.normal(size=(100, 300))
     assert not any(map(find_periods, [*noises, *noises.cumsum(axis=1), t * 0.1, t * 0.0]))

@@ -50,7 +50,7 @@ def test_a_spike_that_a_feature_foretells_is_learned_from_its_second_occurrence(
 
 def test_a_spike_that_comes_with_the_season_is_learned():
     y = 100 + 500 * (np.arange(120) % 12 == 11) + NOISE[:120]
-    assert np.abs(table(y, period=12)["forecast"] - y)[72:].max() < 50
+    assert np.abs(table(y, period=12)["forecast"] - y)[26:].max() < 10
 
 
 @pytest.mark.parametrize("horizon", [1, 7])

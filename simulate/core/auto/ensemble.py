@@ -16,8 +16,8 @@ from simulate.jit import Compiled
 LAGS = 5
 #: The rows that the regressions on lags remember.
 SHORT_MEMORY, LONG_MEMORY = 60, 2000
-#: The structural models without the features sleep where the features move the forecast by more
-#: than so many typical errors.
+#: Experts that may miss a feature's effect sleep where they are more than so many typical errors
+#: from the structural models that see the features.
 TELLING = 5.0
 #: At first, and in each mixing, a mean of structural models counts for so many other experts.
 STRUCTURAL_PRIOR = 4.0
@@ -55,6 +55,7 @@ class Ensemble(Compiled):
         self.first = self.last = -1  # the positions of the first response and the last row learned
         self.latest, self.latest_at = 0.0, 0  # the last response learned, and its position
         self.horizon = horizon
+        self.informed_loss = 0.0  # the recent loss of the structural models with the features
 
         # Beside features, lags would only slow the learning of a new regime, unless asked for.
         self.filtered = features if features and lags is None else features + few
@@ -94,7 +95,7 @@ class Ensemble(Compiled):
 
         self._put_to_sleep(design, position, forecasts)
         record[_CENTRED] = self.master.predict(forecasts)
-        record[_FORECAST] = self.guard.restored(record[_CENTRED])
+        record[_FORECAST] = self.guard.restored(record[_CENTRED], position)
 
     def note(self, inputs: np.ndarray) -> None:
         """Remember the features, for rows that lack them."""
@@ -135,26 +136,28 @@ class Ensemble(Compiled):
         if ordinary:
             self.filters.update(design[: self.filtered], value)
             self.latest, self.latest_at = value, position
+        loss = (forecasts[_BLIND] - value) ** 2
+        if ordinary and not math.isnan(loss):
+            self.informed_loss += (1 - self.master.FADING) * (loss - self.informed_loss)
         self.master.update(forecasts, value)
 
     def _put_to_sleep(self, design: np.ndarray, position: int, forecasts: np.ndarray) -> None:
         """Leave out those who cannot know what is special about this row."""
-        foretold, stale = (
-            self.guard.foretells(design),
-            position - self.latest_at > self.horizon + LAGS,
-        )
+        foretold = self.guard.foretells(design)
+        stale = position - self.latest_at > self.horizon + LAGS
         filters_at = len(forecasts) - self.filters.count
-        for k in range(filters_at - len(self.regressions) + 1, len(forecasts)):
-            if foretold or (k >= filters_at and stale and not self.features):
+        regressions_at = filters_at - len(self.regressions)
+        judging = self.features and self.master.steps > self.features + LAGS
+        for k in range(len(forecasts)):
+            if k >= filters_at:
+                asleep = foretold or (stale and not self.features)
+            elif k < _BLIND or k > regressions_at:
+                far = (forecasts[k] - forecasts[_BLIND]) ** 2 > TELLING**2 * self.informed_loss
+                asleep = foretold or (stale and k == 0) or bool(judging and far)
+            else:
+                asleep = False
+            if asleep:
                 forecasts[k] = math.nan
-        allowed = math.inf
-        if self.features and self.master.steps > self.features + LAGS:
-            allowed = TELLING * math.sqrt(self.master.recent_loss / self.master.recent_steps)
-        for k in range(_BLIND):
-            if foretold or (self.features and abs(forecasts[k] - forecasts[_BLIND]) > allowed):
-                forecasts[k] = math.nan
-        if stale:
-            forecasts[0] = math.nan
 
     def _lagged(self, position: int, lag: np.ndarray) -> float:
         """Return the mean of a lag's responses, as far as the series goes back."""

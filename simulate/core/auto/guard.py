@@ -1,14 +1,14 @@
 """What stands between the rows and the experts: gaps in features, wild values and new levels.
 
 Under squared loss, one wild value would spoil every regression that saw it. At first it cannot be
-told from a new level, so it is held back until the next response shows which it was.
+told from a new level or a seasonal spike, so it is held back until later responses show which.
 """
 
 import math
 
 import numpy as np
 
-from simulate.jit import Compiled
+from simulate.jit import Compiled, inlined
 
 #: A value is wild if it lies so many times its column's range outside that range.
 RESPONSE_REACH, FEATURE_REACH = 2.0, 10.0
@@ -21,7 +21,7 @@ FIRST_REACH = 100.0
 
 
 class Guard(Compiled):
-    """Experts see each column less its first value, and the response less all new levels too."""
+    """Experts see each column less its first value, and the response less its lasting leaps too."""
 
     def __init__(self, features: int, periods: tuple[int, ...]) -> None:
         self.periods = np.array(periods, np.int64)
@@ -34,6 +34,8 @@ class Guard(Compiled):
         self.negative = False  # whether any response has been
         self.leap = self.followed = 0.0  # of the response that is held back, if any
         self.held_at = -1
+        #: At each point of each season: the leap of the last cycle, and those that came twice.
+        self.held, self.spikes = np.zeros((2, len(periods), max(periods, default=0)))
         self.lasting = 0  # how many more leaps have lasted than have not
 
     def centred(self, signal: np.ndarray, result: np.ndarray) -> None:
@@ -63,9 +65,9 @@ class Guard(Compiled):
         reach = RESPONSE_REACH * (self.high - self.low)
         return min(max(forecast, self.low - reach), self.high + reach)
 
-    def restored(self, forecast: float) -> float:
+    def restored(self, forecast: float, position: int) -> float:
         """Turn the experts' forecast into one of the response itself."""
-        forecast += self.origin + (self.shift + self.followed)
+        forecast += self.origin + (self._taken_out(position) + self.followed)
         return forecast if self.negative else max(forecast, 0.0)
 
     def admitted(
@@ -76,13 +78,7 @@ class Guard(Compiled):
             self.origin = response
         self.rows += 1
         self.negative = self.negative or response < 0
-        value = response - self.origin - self.shift
-        if self.leap:
-            lasted = abs(value - forecast - self.leap) < abs(value - forecast)
-            self.lasting += 1 if lasted else -1
-            if lasted:
-                self.shift, value = self.shift + self.leap, value - self.leap
-            self.leap = self.followed = 0.0
+        value = self._settle(position, response - self.origin - self._taken_out(position), forecast)
 
         span, excess = self.high - self.low, max(self.low - value, value - self.high)
         wild = min(excess, abs(value - forecast)) > RESPONSE_REACH * span > 0
@@ -91,12 +87,13 @@ class Guard(Compiled):
         if self.spell > FIRST_ROWS:  # it is no spike, but how things now are
             for j in range(len(self.anchors)):
                 self.ordinary[j, 0], self.ordinary[j, 1] = -math.inf, math.inf
-        if wild and self.rows > FIRST_ROWS and not (leaping or self._in_season(position)):
+        if wild and self.rows > FIRST_ROWS and not leaping:
             self.leap, self.held_at = value - forecast, position
             if self.lasting >= 0 and excess < BELIEVABLE * span:
                 self.followed = self.leap
             # The range grows all the same, so that values that keep coming are let in at last.
             value = self.bounded(value)
+        self._hold(position, self.leap)
         self.low, self.high = min(self.low, value), max(self.high, value)
         return math.nan if self.leap or wild_feature else value
 
@@ -114,12 +111,37 @@ class Guard(Compiled):
             self.lows[j], self.highs[j] = min(low, value), max(high, value)
         return leaping, wild
 
-    def _in_season(self, position: int) -> bool:
-        """Tell whether the last wild response came just one cycle before."""
-        found = False
-        for period in self.periods:
-            found = found or (self.held_at >= 0 and position - self.held_at == period)
-        return found
+    def _settle(self, position: int, value: float, forecast: float) -> float:
+        """Take a leap out of this and all later values if it has lasted, or come round again."""
+        if self.leap:
+            lasted = _nearer(value - forecast, self.leap)
+            self.lasting += 1 if lasted else -1
+            if lasted:
+                self.shift, value = self.shift + self.leap, value - self.leap
+                self._hold(self.held_at, 0.0)
+            self.leap = self.followed = 0.0
+        for k in range(len(self.periods)):
+            point = position % self.periods[k]
+            if _nearer(value - forecast, self.held[k, point]):
+                self.spikes[k, point] += value - forecast
+                value = forecast
+        return value
+
+    def _hold(self, position: int, leap: float) -> None:
+        for k in range(len(self.periods)):
+            self.held[k, position % self.periods[k]] = leap
+
+    def _taken_out(self, position: int) -> float:
+        total = self.shift
+        for k in range(len(self.periods)):
+            total += self.spikes[k, position % self.periods[k]]
+        return total
+
+
+@inlined
+def _nearer(error: float, leap: float) -> bool:
+    """Tell whether an error is nearer to a leap than to 0."""
+    return abs(error - leap) < abs(error)
 
 
 def judge_first_rows(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -139,7 +161,9 @@ def judge_first_rows(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     far[:, -1] &= reach[-1] > 0
     foretold = far[:, -1] & far[:, :-1].any(axis=1)
     wild = far & (reach > 0) & ~foretold[:, None]
+    wild &= ~np.logical_and.accumulate(wild[::-1])[::-1]
+    wild[FIRST_ROWS:] = False  # those are the guard's to judge
 
     ordinary = np.column_stack([low - reach, high + reach])
     ordinary[~far[foretold].any(axis=0)] = -np.inf, np.inf
-    return wild & ~np.logical_and.accumulate(wild[::-1])[::-1], ordinary[:-1]
+    return wild, ordinary[:-1]

@@ -46,13 +46,12 @@ def find_periods(values: np.ndarray) -> tuple[int, ...]:
 
     if not (period := best(candidates > 0, 1, 0.0)):
         return ()
-    if period > 24 and (
-        shorter := best((period % candidates == 0) & (candidates < period), 1, 0.0)
-    ):
-        return shorter, period
-    if longer := best(candidates % period == 0, period, explained[period - 2]):
-        return (period, longer) if longer > 24 else (longer,)
-    return (period,)
+    period = best(candidates % period == 0, period, explained[period - 2]) or period
+    # Any shape has a part that repeats sooner. That is a season only if it is far the stronger.
+    own, whole = explained / (candidates - 1), explained[period - 2] / (period - 1)
+    strong = (own > 2.5 * whole) & (explained > explained[period - 2] / 3)
+    shorter = best((period % candidates == 0) & strong, 1, 0.0)
+    return (shorter, period) if shorter and period > 24 else (period,)
 
 
 def _whitened(changes: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ ensemble learns them again. Forecasts that were already made stand.
 
 import numpy as np
 
+from simulate.core import own_series
 from simulate.core.auto.ensemble import Ensemble
 from simulate.core.auto.guard import FIRST_ROWS, judge_first_rows
 from simulate.core.auto.horizon import Horizon
@@ -99,10 +100,24 @@ class Auto:
             places = self.positions[known] - self.positions[known[0]]
             near = places < 2 * KEPT_ROWS
             values = np.full(places[near][-1] + 1, np.nan)
-            values[places[near]] = table[known[near], -1]
+            values[places[near]] = _unexplained(table[known[near]])
             self.periods = find_periods(values)
         if self._findings() != found:
             self.ensemble = self._new_ensemble()
             firsts = table[np.isnan(table).argmin(axis=0), np.arange(table.shape[1])]
             self.ensemble.model.guard.ordinary[:] = self.ordinary - np.nan_to_num(firsts[:-1, None])
             self.ensemble.run(table[:, :-1], self.positions[:rows], table[:, -1])
+
+
+def _unexplained(table: np.ndarray) -> np.ndarray:
+    """Return the responses less the features' effects, whose seasons need no model of their own."""
+    signals, responses = own_series.anchored(table[:, :-1])[0], table[:, -1]
+    known, changes = ~np.isnan(np.diff(responses)), np.diff(signals, axis=0)
+    if not 0 < 3 * signals.shape[1] < known.sum():
+        return responses
+    sizes = np.abs(changes).max(axis=0)
+    sizes[sizes == 0] = 1
+    slopes = np.linalg.lstsq(changes[known] / sizes, np.diff(responses)[known], rcond=1e-7)[0]
+    rest = responses - signals / sizes @ slopes
+    exact = np.nanstd(np.diff(rest)) <= 1e-7 * np.nanstd(np.diff(responses))
+    return np.zeros(len(rest)) if exact else rest
