@@ -3,6 +3,7 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
+import pandas as pd
 import pytest
 import xarray as xr
 
@@ -79,3 +80,19 @@ def test_the_command_merges_into_an_input_and_keeps_failures_and_additions(gmpp,
     merged = xr.load_dataset("a.nc")
     assert merged.half.equals(merged.regret / 2) and merged.a == merged.b == "note"
     assert "hardly any" in json.loads(merged.failure.reasons)[merged.failure.max().item()]
+
+
+def test_many_series_merge_and_a_changed_one_is_protected(client):
+    def study(*shops, shift=0):
+        rows = [(shop, (t * len(shop) + shift) % 7) for shop in shops for t in range(70)]
+        frame = pd.DataFrame(rows, columns=["shop", "sales"])
+        return {"data": {"path": frame, "target": "sales", "by": "shop"}}
+
+    run(study("Köln (2)", "x"), "a.nc", client)
+    run(study("x", "=y"), "b.nc", client)
+    assert_same(merge(["a.nc", "b.nc"]), run(study("Köln (2)", "x", "=y"), client=client))
+    with pytest.raises(InputError, match="the data of series 'x' has changed"):
+        run(study("x", "=y", shift=1), "b.nc", client)
+    run(study("x", "=y", shift=1), "b.nc", client, overwrite=True)
+    with pytest.raises(InputError, match="another version of x"):
+        merge(["a.nc", "b.nc"])
