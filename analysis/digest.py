@@ -100,14 +100,21 @@ def of_values(
                 variable = variable.transpose(..., along)
             values = variable.values
             bits = _bits(np.where(values < 0, np.nan, values) if along == "segment" else values)
-            weights = _mix(np.arange(1, bits.shape[-1] + 1, dtype=np.uint64)) | np.uint64(1)
-            folded = bits >> np.uint64(32)
-            folded ^= bits
-            hashes, dims = folded @ weights, variable.dims[:-1]
+            hashes, dims = _of_rows(bits), variable.dims[:-1]
         else:
             hashes, dims = _bits(variable.values), variable.dims
         total += _aligned(_mix(hashes ^ _of_text(name)), dims, sizes)
     return total
+
+
+def _of_rows(bits: np.ndarray) -> np.ndarray:
+    """Return a weighted sum along the last dimension, a cache's worth of rows at a time."""
+    rows = bits.reshape(-1, bits.shape[-1])
+    weights = _mix(np.arange(1, rows.shape[1] + 1, dtype=np.uint64)) | np.uint64(1)
+    parts = np.array_split(rows, 1 + rows.size // 15_000)
+    # A product forgets its high bits, where the sign and exponent lie, so those are folded down.
+    sums = [(part ^ part >> np.uint64(32)) @ weights for part in parts]
+    return np.concatenate(sums).reshape(bits.shape[:-1])
 
 
 def spread(values: Any, dims: tuple[Any, ...], sizes: Mapping[Any, int]) -> np.ndarray:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -38,7 +39,7 @@ class Index:
     reasons: list[str]
     segments: int  # the width of `segment_start`
 
-    @property
+    @cached_property
     def groups(self) -> np.ndarray:
         """Return for each cell its row in the shared variables."""
         return np.unique(self.cells // self.study.group_size, return_inverse=True)[1]

@@ -186,12 +186,14 @@ class _Writer:
         grid = list(slab.study.grid)
         places = dict(zip(grid, slab.places(grid, piece.numbers[chosen]), strict=True))
         groups, leaders = np.unique(piece.index.groups[chosen], return_index=True)
+        first, last = chosen[0], chosen[-1]
+        own = slice(first, last + 1) if last - first + 1 == len(chosen) else chosen  # not a copy
         for name, variable in self.wanted.items():
             if name not in piece.values:
                 continue
             box, source = boxes[name].values, piece.values[name]
             at: list[Any] = [places[axis] for axis in _axes(boxes[name], grid)]
-            rows = slice(None) if len(chosen) == len(piece.numbers) else chosen
+            rows = own
             if variable.shared:
                 held = box[tuple(place[leaders] for place in at)].reshape(len(leaders), -1)
                 free = (np.isnan(held) if held.dtype.kind == "f" else held < 0).all(axis=1)

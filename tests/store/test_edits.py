@@ -205,3 +205,10 @@ def test_leftover_checkpoints_never_hide_a_finished_file(gmpp, client, abandoned
     assert (status, computed(err)) == (0, 0) and "delete the folder" in err and table in out
     shutil.rmtree("results.nc.parts")
     assert_same("results.nc", own)
+
+
+def test_the_digest_of_format_2_never_changes():
+    """A file of this format, once written, must verify for ever."""
+    stored = xr.load_dataset(STORED / "format-2.nc")
+    assert stored.format_version == 2 and stored.digest.notnull().all()
+    integrity.verified(stored, curves=True)

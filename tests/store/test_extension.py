@@ -143,8 +143,10 @@ def test_a_link_stays_a_link_and_permissions_stay(client):
 
 
 def study_of(stored):
-    """Return the study of a file of format 1, in which a pool kept the newest experts."""
-    has_pool = "pool" in stored.dims or json.loads(stored.fixed)["pool"]
+    """Return the study of a stored file. In format 1, a pool kept the newest experts."""
+    has_pool = stored.format_version == 1 and (
+        "pool" in stored.dims or json.loads(stored.fixed)["pool"]
+    )
     return stored.study.replace("[fixed]", '[fixed]\nkeep = "newest"') if has_pool else stored.study
 
 
