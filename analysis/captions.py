@@ -27,9 +27,8 @@ def conditions(cells: Selection, var: str) -> str:
     idle = ignored.idle(cells.results, var)
     point = {k: v for k, v in (changed(cells.results) | cells.point()).items() if not idle[k].all()}
     held = {axis: point.pop(axis) for axis in cells.held if axis in point}
-    data = attribute(cells.results, "data")
-    if isinstance(data, dict) and "target" in data:
-        point = {"target": data["target"]} | point
+    if target := attribute(cells.results, "data").get("target"):
+        point = {"target": target} | point
     return words.sentences(
         f"At {words.setting(point)}." if point else "",
         f"Held at the first value: {words.setting(held)}." if held else "",

@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from analysis import ignored, integrity, output
+from analysis import ignored, output
 from analysis.formats import spreadsheet_safe
-from analysis.results import Source, as_results, axes, changed, metrics
+from analysis.results import Source, as_results, axes, changed, metrics, verify
 from analysis.selection import Selection
 from analysis.where import narrow
 
@@ -65,7 +65,7 @@ def _batches(results: xr.Dataset) -> Iterator[pd.DataFrame]:
 
 
 def _rows(box: xr.Dataset, labels: dict[str, pd.Index]) -> pd.DataFrame:
-    integrity.check_cells(box)
+    verify(box)
     cells = Selection(box, tuple(labels))
 
     def column(values: xr.Variable) -> np.ndarray:

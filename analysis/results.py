@@ -77,6 +77,17 @@ def as_results(source: Source) -> xr.Dataset:
     return integrity.labelled(source)
 
 
+def verify(cells: xr.Dataset, curves: bool = False) -> None:
+    """Read some cells, and refuse them if they are damaged or no longer what their labels say."""
+    try:
+        integrity.verified(cells, curves)
+    except OSError as error:
+        name = cells.encoding.get("source", "The result's file")
+        raise AnalysisError(
+            f"{name} is damaged or gone ({error}). Run its study again to mend it."
+        ) from None
+
+
 def _check(results: xr.Dataset, name: str) -> None:
     version = results.attrs.get("format_version", FORMAT_VERSION)
     numbered = isinstance(version, int | np.integer)

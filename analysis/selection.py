@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from analysis import ignored, integrity, words
+from analysis import ignored, words
 from analysis.errors import AnalysisError
 from analysis.intervals import Scores, Standings, standings
 from analysis.results import (
@@ -28,6 +28,7 @@ from analysis.results import (
     repeats,
     scenarios,
     varied,
+    verify,
 )
 from analysis.where import Where, narrow, require_axis
 
@@ -175,7 +176,7 @@ class Selection:
     @cached_property
     def _point_count(self) -> int:
         """How many points the curves have, once they are known to be the ones that were stored."""
-        integrity.verified(self.results, curves=True)
+        verify(self.results, curves=True)
         return self.results.sizes["point"]
 
     @cached_property
@@ -211,7 +212,7 @@ def select(results: xr.Dataset, shown: Sequence[str], where: Where) -> Selection
         if axis in where:
             raise AnalysisError(f"Choose one value of {axis}, since it is not shown.")
     cells = Selection(results.isel(dict.fromkeys(others, 0)), tuple(shown), held)
-    integrity.verified(cells.results)
+    verify(cells.results)
     if cells.repeat != "series":
         return cells
     # A series that is too short for every setting says nothing of them, and would void each mean.

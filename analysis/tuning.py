@@ -80,7 +80,8 @@ def chosen_settings(cells: Selection, axis: str | None) -> list[str]:
             for name, value in setting.items():
                 places[name].setdefault(value, []).append(place)
         if parts := [_mostly(name, found, other) for name, found in places.items() if found]:
-            notes.append(f"{words.value(axis, label)}: {'; '.join(parts)}.")
+            whose = words.value(axis, label) if isinstance(label, str) else words.setting({axis: label})
+            notes.append(f"{whose}: {'; '.join(parts)}.")
     return ["The settings chosen:", *notes] if notes else []
 
 

@@ -94,3 +94,12 @@ def test_files_are_read_safely_beside_other_threads(real):
 def test_a_squeezed_series_of_the_first_format_has_its_table():
     own = analysis.load(Path(__file__).parents[1] / "stored" / "format-1-own-series.nc")
     assert str(analysis.table(own.squeeze(drop=True))) == str(analysis.table(own))
+
+
+def test_damage_is_named(real):
+    path = Path(saved(real))
+    content = bytearray(path.read_bytes())
+    content[content.index(real.master_loss.to_numpy().flat[0].tobytes())] ^= 1
+    path.write_bytes(content)
+    with pytest.raises(AnalysisError, match=r"edited\.nc is damaged"):
+        analysis.table(path)
