@@ -6,7 +6,7 @@ import numpy as np
 
 from analysis import words
 from analysis.intervals import ERROR_RATE, Scores
-from analysis.results import RELATIVE
+from analysis.results import OF_THE_FORECASTS, RELATIVE
 from analysis.selection import Selection
 
 BASELINES = {
@@ -27,10 +27,11 @@ class Baseline:
 def notes(cells: Selection, var: str) -> list[str]:
     """Each baseline's loss in these cells, or nothing for a synthetic series."""
     losses = {BASELINES[name]: _scores(cells, name, var).mean for name in _stored(cells)}
+    metric = words.name(var) if var in (RELATIVE, "excess_loss") else "loss"
     if var == RELATIVE:  # Its own is 1.
         losses.pop(BASELINES["last_value_loss"], None)
     return [
-        f"Baseline loss of {name}: {_values(cells, loss)}."
+        f"Baseline {metric} of {name}: {_values(cells, loss)}."
         for name, loss in losses.items()
         if np.isfinite(loss).any()
     ]
@@ -39,12 +40,13 @@ def notes(cells: Selection, var: str) -> list[str]:
 def held_out(grid: Selection, var: str) -> dict[str, Baseline]:
     """Each baseline, tuned on one half and scored on the other just as the settings are."""
     found = {}
-    for name in _stored(grid) if var in ("master_loss", RELATIVE) else ():
+    for name in _stored(grid) if var in OF_THE_FORECASTS else ():
         # Cells of older files lack the baselines' curves.
-        if (halves := grid.halves(name)) and (known := np.isfinite(grid.paired(name).mean)).any():
+        halves = grid.halves(name)
+        if halves and (known := np.isfinite(grid.paired(name).mean * grid.scores(var).mean)).any():
             means = np.where(known, _scores(halves[0], name, var).mean, np.inf)
             at, scoring = np.unravel_index(means.argmin(), means.shape), halves[1]
-            paired = scoring.relative(name) if var == RELATIVE else scoring.paired(name)
+            paired = scoring.paired(name) if var == "master_loss" else _scores(scoring, name, var)
             found[BASELINES[name]] = Baseline(float(paired.mean[at]), paired[at])
     return found
 
@@ -83,7 +85,12 @@ def _stored(cells: Selection) -> list[str]:
 
 
 def _scores(cells: Selection, name: str, var: str) -> Scores:
-    return cells.relative(name) if var == RELATIVE else cells.scores(name)
+    """A baseline's loss, measured as `var` measures the master's where it can be."""
+    if var == RELATIVE:
+        return cells.relative(name)
+    if var != "excess_loss":
+        return cells.scores(name)
+    return cells.scores(name).minus(cells.scores("master_loss").minus(cells.scores(var)))
 
 
 def _values(cells: Selection, loss: np.ndarray) -> str:
@@ -91,7 +98,7 @@ def _values(cells: Selection, loss: np.ndarray) -> str:
     labels = {}
     for position, axis in enumerate(cells.shown):
         lowest = np.fmin.reduce(loss, axis=position, keepdims=True)
-        if (loss > lowest).any():
+        if (loss > lowest + 1e-9 * abs(lowest)).any():
             labels[axis] = (position, cells.labels(axis))
         else:
             loss = lowest

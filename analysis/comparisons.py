@@ -86,4 +86,4 @@ def compare(
     )
     subject = f"{'the logarithm of ' if scores.logs else ''}{words.name(var)}"
     title = f"Differences in {subject} between values of {words.name(axis)}."
-    return CaptionedFrame.of(numbers, Display(title, body, conditions, notes))
+    return CaptionedFrame.of(cells.results, numbers, Display(title, body, conditions, notes))

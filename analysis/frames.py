@@ -3,14 +3,16 @@
 import os
 import secrets
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import fields
 from typing import Any, ClassVar, Self
 
 import pandas as pd
+import xarray as xr
 
 from analysis import formats, latex, output
 from analysis.formats import Display, Style
+from analysis.results import sources
 
 
 class CaptionedFrame(pd.DataFrame):
@@ -21,15 +23,19 @@ class CaptionedFrame(pd.DataFrame):
     it prints like one, since its display no longer describes it.
     """
 
-    _metadata: ClassVar[list[str]] = ["display", "_described"]
+    _metadata: ClassVar[list[str]] = ["display", "_described", "_sources"]
     display: Display
     _described: pd.DataFrame
+    _sources: Sequence[str] = ()
 
     @classmethod
-    def of(cls, numbers: pd.DataFrame, display: Display, **details: Any) -> Self:
-        """Join numbers, their display, and the attributes that a subclass declares."""
+    def of(
+        cls, results: xr.Dataset, numbers: pd.DataFrame, display: Display, **details: Any
+    ) -> Self:
+        """Join a result's numbers, their display, and the attributes that a subclass declares."""
         frame = cls(numbers.copy())
-        for name, value in {"display": display, "_described": numbers, **details}.items():
+        details |= {"display": display, "_described": numbers, "_sources": sources(results)}
+        for name, value in details.items():
             setattr(frame, name, value)
         return frame
 
@@ -58,7 +64,7 @@ class CaptionedFrame(pd.DataFrame):
         plain = plain.apply(lambda column: column.map(safe) if column.dtype.kind == "O" else column)
         if not isinstance(path_or_buf, str | os.PathLike):
             return plain.to_csv(path_or_buf, **options)
-        target = output.destination(path_or_buf, kind="data file")
+        target = output.destination(path_or_buf, *self._sources, kind="data file")
         if not options:
             output.write_frame(target, self.reset_index().rename(columns=str))
             return None

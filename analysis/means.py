@@ -82,6 +82,7 @@ def table(
     )
     heading, conditions = captions.heading(cells, var, shown), captions.conditions(cells, var)
     return Means.of(
+        results,
         frame(scores.mean),
         Display(heading, body, conditions, tuple(notes), marks, style, advice),
         margin=frame(scores.margin),
@@ -134,7 +135,7 @@ def _verdict(results: xr.Dataset, where: Where) -> str:
     if results.status.size * points > MOST_NUMBERS_FOR_A_VERDICT:
         return ""
     grid = select(results, tunable(results), {})
-    var = plain_metric(grid) if "series" in results.coords else "master_loss"
+    var = plain_metric(grid)
     if not np.isfinite(grid.scores(var).mean).any():
         return ""
     held = {axis: grid.point()[axis] for axis in grid.held if stage(results, axis) == "series"}

@@ -81,6 +81,7 @@ def rank(results: Source, var: str | None = None, top: int = 10, **where: Any) -
     title = f"The best {len(body):,} of {words.count(len(rivals), 'setting')} by {words.name(var)}."
     conditions, advice = captions.conditions(cells, var), captions.more_seeds(cells, found)
     return Ranking.of(
+        results,
         numbers,
         Display(title, body, conditions, notes, found.marks[:top, None], advice=advice),
         metric=var,

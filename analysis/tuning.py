@@ -80,7 +80,9 @@ def chosen_settings(cells: Selection, axis: str | None) -> list[str]:
             for name, value in setting.items():
                 places[name].setdefault(value, []).append(place)
         if parts := [_mostly(name, found, other) for name, found in places.items() if found]:
-            whose = words.value(axis, label) if isinstance(label, str) else words.setting({axis: label})
+            whose = (
+                words.value(axis, label) if isinstance(label, str) else words.setting({axis: label})
+            )
             notes.append(f"{whose}: {'; '.join(parts)}.")
     return ["The settings chosen:", *notes] if notes else []
 

@@ -71,7 +71,7 @@ def influence(results: Source, var: str | None = None, **where: Any) -> Captione
     display = Display(
         title, body.rename_axis(words.name("term")), captions.conditions(cells, var), tuple(notes)
     )
-    return CaptionedFrame.of(terms.rename(index=words.plain).rename_axis("term"), display)
+    return CaptionedFrame.of(results, terms.rename(index=words.plain).rename_axis("term"), display)
 
 
 def _parts(cells: Selection, var: str) -> tuple[str, list[Part], list[str]]:

@@ -69,7 +69,7 @@ def series(
 
 
 def _legible_stretch(cell: xr.Dataset) -> slice:
-    if cell.step[0] > 0 or cell.sizes["step"] <= CROWDED:  # The user has chosen, or need not.
+    if cell.step[0] > 0 or cell.sizes["step"] <= 2 * LEGIBLE:  # The user has chosen, or need not.
         return slice(None)
     scored = cell.step[cell.scored.argmax("step")].item()
     switch = min((s for s in cell.segment_start.to_numpy() if s > scored), default=scored)
@@ -131,7 +131,7 @@ def _strip_below(ax: Axes, cell: xr.Dataset, values: xr.DataArray, name: str) ->
     strip.plot(values.step, values, color=canvas.COLOURS[0], linewidth=0.7)
     mark_switches(strip, cell.segment_start.to_numpy())
     strip.set(xlabel="Step", ylabel=name, xlim=(cell.step[0].item(), cell.step[-1].item()))
-    strip.set_ylim(bottom=0)
+    strip.set_ylim(0, 1.08 * values.max().item() or 1)
     ax.tick_params(labelbottom=False)
     canvas.thousands(strip.xaxis)
     canvas.thousands(strip.yaxis)

@@ -11,7 +11,7 @@ from analysis.errors import AnalysisError
 from analysis.fairness import require_one_loss
 from analysis.intervals import Scores
 from analysis.plot import canvas
-from analysis.results import FAILED, OK, Source, as_results, attribute, stage, varied
+from analysis.results import FAILED, OK, Source, as_results, attribute, stage, tunable
 from analysis.selection import Selection, select_one_series
 from analysis.where import narrow
 
@@ -27,7 +27,7 @@ def loss(
     names: typeset.Names | None = None,
     **where: Any,
 ) -> Axes:
-    """Loss over time for each value of `by`, which is by default the algorithm or the scheme.
+    """Loss over time for each value of `by`, by default the first setting that varies.
 
     Several seeds give the mean regret with its 95% band. One seed, or one series of your own, gives
     the cumulative loss with the best partition, the switches and the bound.
@@ -35,7 +35,7 @@ def loss(
     results = as_results(results)
     if "master_curve" not in results or "point" not in results.dims:
         raise AnalysisError("There are no loss curves. A study with curve_points = 0 keeps none.")
-    by = by or ("algorithm" if "algorithm" in varied(narrow(results, where)) else "scheme")
+    by = by or next(iter(tunable(narrow(results, where))), "scheme")
     cells, _, _ = tuning.entries(results, [by], where, None, tuned)
     if tuned and cells.repeat != "seed":
         raise AnalysisError("Tuned loss curves need seeds to choose on, and others to draw.")

@@ -17,7 +17,7 @@ from analysis import captions, tuning, typeset, variance, words
 from analysis.fairness import choice_of_metric, fair_metric, require_one_loss
 from analysis.intervals import Scores
 from analysis.plot import canvas
-from analysis.results import FAILED, OK, REPEATS, Source, as_results, described, varied
+from analysis.results import FAILED, OF_THE_FORECASTS, OK, REPEATS, Source, as_results, described, varied
 from analysis.selection import Selection, contested, two_axes
 from analysis.where import Where, narrow
 
@@ -65,7 +65,7 @@ def metric(
         ax = canvas.start(ax, height=max(3.6, least))
         handles = _lines(ax, places.to_numpy(), means, margins)
         ax.set(xlabel=canvas.text(described(results, x), 60, names), ylabel=quantity)
-        _spread_out(ax.yaxis, means, margins)
+        measure: Any = ax.yaxis
     else:
         canvas.limit(x, places, MOST_LABELS)
         labels = [canvas.text(words.value(x, place), names=names) for place in places]
@@ -73,7 +73,9 @@ def metric(
         ax = canvas.start(ax, height=height)
         handles = dots(ax, labels, means, margins)
         ax.set(xlabel=quantity, ylabel=canvas.text(words.name(x), names=names))
-        _spread_out(ax.xaxis, means, margins)
+        measure = ax.xaxis
+    if var in OF_THE_FORECASTS:  # A regret near 0 is an accident, which logarithms would magnify.
+        _spread_out(measure, means, margins)
     if by:
         canvas.legend(ax, list(zip(handles, lines, strict=True)), words.name(by), names=names)
     subject, conditions = (
@@ -172,8 +174,8 @@ def heatmap(
 ) -> Axes:
     """The means of `analysis.table` as colours, and as numbers too where there is room."""
     results = as_results(results)
-    narrowed = narrow(results, where)
-    changing = sorted({*varied(narrowed)} - {"loss"}, key=["noise", *varied(narrowed)].index)
+    narrowed = narrow(results, where).isel({"loss": 0}, missing_dims="ignore")
+    changing = sorted(varied(narrowed), key=lambda axis: axis != "noise")
     rows, cols = two_axes(narrowed, rows, cols, (*changing, "noise", "window"))
     cells, var, note = _entries(results, (rows, cols), where, var, tuned)
     cells = cells.in_order()

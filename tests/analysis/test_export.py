@@ -1,4 +1,5 @@
 import json
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -80,3 +81,17 @@ def test_a_table_is_written_as_its_name_says_and_keeps_the_mode(results, tmp_pat
     np.testing.assert_array_equal(pd.read_parquet("table.parquet").set_index("noise"), table)
     table.to_csv("table.csv.gz", sep=";")
     assert pd.read_csv("table.csv.gz", sep=";").shape == (3, 4)
+
+
+def test_no_export_replaces_the_data_that_a_result_came_from(tmp_path):
+    (data := tmp_path / "sales.csv").write_text("units\n1\n")
+    one = made_up.results(made_up.OWN)
+    series = {"N00": {"text": json.dumps({"path": "sales.csv"}), "sha256": ""}}
+    many = made_up.results(made_up.MANY).assign_attrs(
+        data="{}", plugins=json.dumps({"series": series})
+    )
+    for made in (one, many):
+        for write in (partial(analysis.export, made), analysis.rank(made).to_csv):
+            with pytest.raises(AnalysisError, match="it is an input"):
+                write(data)
+    assert data.read_text() == "units\n1\n"

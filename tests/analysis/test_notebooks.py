@@ -1,4 +1,4 @@
-"""The notebooks run from top to bottom in an empty folder, and are stored without outputs."""
+"""The notebooks run from top to bottom in an empty folder, and are stored with their outputs."""
 
 import sys
 from pathlib import Path
@@ -15,21 +15,31 @@ def outputs(notebook):
     return [output for cell in notebook.cells for output in cell.get("outputs", [])]
 
 
-def test_there_are_three():
-    assert len(NOTEBOOKS) == 3
+def kinds(notebook):
+    return [
+        sorted(output.get("data", ["text"]))
+        for output in outputs(notebook)
+        if output.get("name") != "stderr"
+    ]
+
+
+def test_there_are_four():
+    assert len(NOTEBOOKS) == 4
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 def test_a_notebook_makes_its_data_and_shows_tables_and_figures(path, tmp_path, monkeypatch):
     notebook = nbformat.read(path, as_version=4)
     nbformat.validate(notebook)
-    assert not outputs(notebook)
+    stored = kinds(notebook)
+    assert len(stored) == len(outputs(notebook))  # No progress lines, whose times would mislead.
+    assert path.stat().st_size < 500_000
 
     monkeypatch.delenv("MPLBACKEND", raising=False)
     kernel = AsyncKernelManager(ip="127.0.0.1")
     kernel.kernel_spec.argv[0] = sys.executable  # whichever Python the user's own kernel names
     client = NotebookClient(notebook, kernel, timeout=300)
     client.execute(cwd=str(tmp_path), cleanup_kc=True)
-    shown = {kind for output in outputs(notebook) for kind in output.get("data", {})}
-    assert shown >= {"text/html", "image/png"}
+    assert kinds(notebook) == stored
+    assert {"text/html", "image/png"} <= {kind for output in stored for kind in output}
     assert not any("Warning" in output.get("text", "") for output in outputs(notebook))

@@ -143,3 +143,12 @@ def test_each_of_many_series_can_be_looked_at_alone(many):
     table = analysis.table(many, "series", tuned=True)
     curve = many.master_curve.sel(table.settings.loc["N04", "start"]).sel(series="N04")[0]
     assert table.loc["N04", "start"] == pytest.approx((curve[..., -1] - curve[..., 9]).item())
+
+
+def test_a_process_with_a_known_truth_has_its_baselines_in_excess_too():
+    made = made_up.results(made_up.SMALL | {"noise": [1.0]})
+    made["last_value_loss"] = xr.full_like(made.partition_loss, 5000)
+    assert analysis.rank(made).baselines == {"the last value": pytest.approx(4950)}
+    assert "excess_loss of the last value: 4,950." in said(analysis.table(made, var="excess_loss"))
+    unknown = made.assign(excess_loss=made.excess_loss * np.nan)
+    assert analysis.rank(unknown).baselines == {"the last value": 5000}
