@@ -10,6 +10,8 @@ log = logging.getLogger("gmpp")
 
 #: Plain lines come this many seconds apart, or a tenth of the time so far if that is longer.
 PAUSE = 5.0
+#: Before any cell is done, this many seconds with no news mean a compiler, and not the pace.
+SILENCE = 5.0
 
 
 def duration(seconds: float) -> str:
@@ -29,7 +31,7 @@ class Meter:
     def __init__(self, cells: int, work: float, show: Callable[[str, float], None]) -> None:
         self.cells, self.work, self.show = cells, work, show
         self.cells_done, self.work_done, self.work_under_way = 0, 0.0, 0.0
-        self.started = time.monotonic()
+        self.started = self.heard = time.monotonic()
         # The pace is measured from the first news on, which waited for queues and compilers.
         self.first: tuple[float, int, float] | None = None
 
@@ -47,6 +49,9 @@ class Meter:
     def _update(self) -> None:
         now, work = time.monotonic(), self.work_done + self.work_under_way
         text, share = f"{self.cells_done:,}/{self.cells:,} cells", min(work / self.work, 0.999)
+        if self.first and not self.first[1] and now - self.heard > SILENCE:
+            self.first = None
+        self.heard = now
         if self.cells_done == self.cells:
             seconds = now - self.started
             text, share = f"{text}, {_rate(self.cells, seconds)}, done in {duration(seconds)}", 1.0

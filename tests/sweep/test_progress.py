@@ -1,4 +1,5 @@
 import time
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -30,3 +31,12 @@ def test_progress_shows_inside_a_long_cell(client, monkeypatch, capsys):
     monkeypatch.setattr(progress.log, "info", lines.append)
     simulate.run(short(), client=client)
     assert any(line.startswith("0/1 cells, ") and "% of the work" in line for line in lines)
+
+
+def test_a_wait_for_the_compiler_does_not_count_towards_the_time_left(monkeypatch):
+    clock, lines = iter([0, 1, 61, 62]), []
+    monkeypatch.setattr(progress, "time", SimpleNamespace(monotonic=lambda: next(clock)))
+    meter = progress.Meter(1, 10.0, lambda text, share: lines.append(text))
+    for work in (0.01, 1, 2):
+        meter.under_way(work)
+    assert lines == ["0/1 cells", "0/1 cells", "0/1 cells, 20.0% of the work, 8 s left"]
