@@ -41,12 +41,11 @@ class OutputError(AnalysisError):
         self.cause = cause
 
 
-def destination(path: Name, *inputs: Name | None, kind: Kind | None = None) -> Path:
+def destination(path: Name, *inputs: Name | None, kind: Kind) -> Path:
     """Check, before any work, that a file of this kind may be written, and return where it lies.
 
     It may replace neither one of the `inputs` nor a file of another kind. A link stays a link.
     """
-    kind = kind or ("data file" if str(path).endswith(".csv") else "figure")
     try:
         target = Path(os.path.realpath(Path(path).expanduser()))
         cause = _obstacle(target, kind, [Path(name).expanduser() for name in inputs if name])
