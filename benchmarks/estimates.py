@@ -58,6 +58,8 @@ CASES: list[dict[str, Any]] = [
     {"scheme": "exp(-age/200)"},
     {"scheme": "1/age", "length": 10_000, "pool": 100},
     {"rule": "adaptive", "alpha": ALPHAS},
+    {"rule": "mean", "rate": 1024, "alpha": "0"},
+    {"algorithm": "fixed_share", "alpha": "0"},
     {"algorithm": "sleeping_share", "alpha": ALPHAS},
     {"algorithm": "fixed_share", "alpha": ALPHAS, "rule": "adaptive"},
     *(
@@ -94,7 +96,11 @@ def main() -> None:
         named = ", ".join(f"{k}={v}" for k, v in case.items() if isinstance(v, str | int | float))
         factor, seconds = ratio(case)
         factors.append(max(factor, 1 / factor))
-        show(f"{seconds:6.3f} s {'48 × ' * ('alpha' in case)}{named}"[:66], factor, "× the time")
+        show(
+            f"{seconds:6.3f} s {'48 × ' * (case.get('alpha') == ALPHAS)}{named}"[:66],
+            factor,
+            "× the time",
+        )
     show(f"the worst of {len(CASES)}", max(factors), "×", 2)
 
 

@@ -1,6 +1,6 @@
 """A model of the seconds that cells take on one core, for the estimate and the plan.
 
-`python -m benchmarks.estimates` sets it against the clock.
+Its constants are nanoseconds. `python -m benchmarks.estimates` sets it against the clock.
 """
 
 from collections.abc import Callable
@@ -14,8 +14,10 @@ from simulate.study.parameters import MIXING
 from simulate.study.study import Data, Study
 
 NANOSECOND = 1e-9
-#: For each step of a user's part: its own code, which is a guess, and for each expert at each step.
-_PLUGINS = {"process": Cost(1000), "expert": Cost(200_000, 5), "algorithm": Cost(20_000, 5)}
+#: A user's own code can only be guessed at.
+_PLUGINS = {"process": Cost(1000), "expert": Cost(200_000, 2), "algorithm": Cost(20_000, 5)}
+#: One expert at one step, with its weight as a logarithm.
+_IN_LOGS = 4.0
 
 
 class Costs(NamedTuple):
@@ -31,119 +33,12 @@ class Costs(NamedTuple):
 
 def costs(study: Study, cells: np.ndarray) -> Costs:
     """Estimate the cost of some cells."""
-
-    def column(name: str, meaning: Callable[[Any], Any] = float) -> Any:
-        labels = study.values(name)
-        if len(labels) == 1:
-            return np.array(meaning(labels[0]), float)
-        used, positions = np.unique(study.positions(name, cells), return_inverse=True)
-        return np.array([meaning(labels[k]) for k in used.tolist()], float)[positions].T
-
-    def of_part(kind: str, meaning: Callable[[Part], Any]) -> Any:
-        return column(kind, lambda label: meaning(study.choice(kind, label).part))
-
-    def declared(kind: str, expert_steps: Any) -> Any:
-        cost = Cost(*of_part(kind, lambda part: part.cost if part.built_in else _PLUGINS[kind]))
-        square = (features + 2) ** 2
-        each = cost.expert_step + cost.squared_expert_step * square
-        return steps * (cost.step + cost.squared_step * square) + expert_steps * each
-
-    if study.data:
-        steps, features, given = column("series", lambda label: _extent(study.data_of(label)))
-        by_switches = 1.0
-    else:
-        segment = (column("min_segment") + column("max_segment")) / 2
-        by_switches = of_part("process", lambda part: not part.built_in)
-        steps = column("length") + (1 - by_switches) * column("generators") * segment
-        features, given = column("dimension"), 0
-    features = features + column("lags")
-    born = np.where(given, given, steps)
-    alive = np.minimum(born, column("pool", lambda pool: pool or np.inf))
-    expert_steps, all_expert_steps = alive * (steps - alive / 2), born * (steps - born / 2)
-
-    # The experts, and the best partition.
-    kind = of_part(
-        "expert", lambda part: [part.name == name for name in ("arma", "ridge", "growing")]
-    )
-    arma, ridge, growing = kind
-    windowed = of_part("expert", lambda part: part.built_in and "window" in part.keywords)
-    plugged = of_part("expert", lambda part: not part.built_in)
-    rows = np.minimum(column("window"), steps / 2)
-    rank = np.minimum(rows, features)
-    fit = 500 + (1 + 2 * arma) * _fit(rows, features, rank, ridge) + arma * 170 * rows
-    fits = steps * fit * np.maximum(windowed, by_switches)
-    fits += by_switches * steps * _fit(features, features, features, 0) + declared("expert", 0)
-    forecast = 0.1 + 0.035 * (1 - growing) * (1 - plugged) * (features + 4) * _beyond_cache(
-        features, alive
-    )
-    forecast += (declared("expert", 1) - declared("expert", 0)) * _beyond_cache(
-        features**2 / 2, alive
-    )
-    if study.data or study.has_own_process:
-        search = 0.4 + 0.25 * column("switches") + forecast
-    else:
-        search = 0.0
-    if not study.data:
-        plain = (
-            (1 - arma)
-            * (1 - growing)
-            * (1 - plugged)
-            * column("loss", lambda loss: loss == "squared")
-        )
-        compressed = (0.3 + 0.03 * features) * np.minimum(features + 2, segment) / segment / 4
-        shortcut = np.where(plain, compressed, (0.2 + forecast) * np.where(arma + growing, 1, 0.25))
-        search = np.where(by_switches, search, shortcut)
-    python = 700_000 + steps * (30 + 25 * features + plugged * _PLUGINS["expert"].step)
-    if not study.data:
-        python += steps / segment * 45_000 + steps * 25 * features * np.sqrt(features / 10)
-
-    # The masters.
-    aggregates = of_part("algorithm", lambda part: part.weighs_experts)
-    gmpp, in_python = of_part("algorithm", lambda part: [part.name == "gmpp", not part.built_in])
-    exponential = of_part("algorithm", lambda part: "rule" in part.keywords)
-    adaptive = column("rule", lambda rule: rule == "adaptive")
-    by_scheme = column("scheme", _per_expert_step)
-    formula = np.isnan(by_scheme)
-    fast = gmpp * (1 - formula) * (1 - plugged)
-    own = (
-        declared("algorithm", expert_steps)
-        + 150_000
-        + gmpp * formula * expert_steps * steps * 0.017
-    )
-    own = np.where(fast, expert_steps * np.nan_to_num(by_scheme) + 50 * steps + 1000, own)
-    own += exponential * adaptive * 0.35 * expert_steps
-    tables = aggregates * (expert_steps * (forecast + 0.9 * exponential) + 300 * steps) + 150_000
-    parts = own, tables, fits + python, all_expert_steps * search, python, own * in_python
+    model = _Model(study, cells)
+    own, series = model.master(), model.series()
+    python = series + model.plugged("expert") * model.declared("expert", 0)
+    experts, in_python = series + model.fits(), own * model.plugged("algorithm")
+    parts = own, model.tables(), experts, model.partition(), python, in_python
     return Costs(*(np.full(cells.shape, part * NANOSECOND) for part in parts))
-
-
-def _extent(data: Data) -> tuple[int, int, int]:
-    return data.rows, len(data.features), len(data.experts)
-
-
-def _fit(rows: Any, features: Any, rank: Any, ridge: Any) -> Any:
-    """Return the nanoseconds of one least-squares fit. A penalty adds `rank` to the longer side."""
-    longer = np.maximum(rows, features) + ridge * rank
-    return 2.5 * rows * (features + 2) + rank * (features + rank) * (6 + 0.07 * longer)
-
-
-def _beyond_cache(rows: Any, alive: Any) -> Any:
-    return np.where(rows * alive > 100_000, 2.0, 1.0)
-
-
-def _per_expert_step(label: str) -> float:
-    scheme = names.scheme(label)[1]
-    if scheme.exponent is None:
-        return np.nan if scheme.formula else 0.14
-    if scheme.exponent in (0, 1):
-        return 0.18 + 0.06 * scheme.exponent
-    whole = scheme.exponent > 0 and scheme.exponent.is_integer()
-    return (0.7 if whole else 1.7) + 0.15 * max(scheme.exponent - 2, 0)
-
-
-def tables_size(study: Study) -> int:
-    """Return how many neighbouring cells share their tables."""
-    return study.span(MIXING)
 
 
 def charges(study: Study, cells: np.ndarray, cost: Costs) -> np.ndarray:
@@ -157,6 +52,11 @@ def charges(study: Study, cells: np.ndarray, cost: Costs) -> np.ndarray:
     return masters + new_group * (cost.experts + cost.partition)
 
 
+def tables_size(study: Study) -> int:
+    """Return how many neighbouring cells share their tables."""
+    return study.span(MIXING)
+
+
 def advice(study: Study) -> str | None:
     """Point to `pool` where long series with no limit on their experts take most of the time."""
     steps = max([len(rows.responses) for rows in study.rows.values()] or study.values("length"))
@@ -165,3 +65,136 @@ def advice(study: Study) -> str | None:
     if all("pool" in study.ignored_by("algorithm", label) for label in study.values("algorithm")):
         return None
     return "With no pool, time grows with the square of the length. With pool = 512 it is linear."
+
+
+class _Model:
+    """The sizes of some cells. Each value is a number for all of them, or an array."""
+
+    def __init__(self, study: Study, cells: np.ndarray) -> None:
+        self.study, self.cells = study, cells
+        if study.data:
+            self.steps, signals, given = self.of("series", lambda s: _extent(study.data_of(s)))
+            self.has_segments, self.segment = 0.0, 1.0
+        else:
+            self.has_segments = 1 - self.plugged("process")
+            self.segment = (self.of("min_segment") + self.of("max_segment")) / 2
+            priming = self.has_segments * self.of("generators") * self.segment
+            self.steps, signals, given = self.of("length") + priming, self.of("dimension"), 0
+        self.features = signals + self.of("lags")
+        self.born = np.where(given, given, self.steps)
+        self.alive = np.minimum(self.born, self.of("pool", lambda pool: pool or np.inf))
+        self.expert_steps = self.alive * (self.steps - self.alive / 2)
+        self.arma, self.ridge, self.growing = map(self.expert_is, ("arma", "ridge", "growing"))
+
+    def of(self, name: str, meaning: Callable[[Any], Any] = float) -> Any:
+        """Return what a parameter means for each cell."""
+        labels = self.study.values(name)
+        if len(labels) == 1:
+            return np.array(meaning(labels[0]), float)
+        positions = self.study.positions(name, self.cells)
+        used = np.flatnonzero(np.bincount(positions))
+        meanings = np.array([meaning(labels[k]) for k in used.tolist()], float)
+        return meanings[np.searchsorted(used, positions)].T
+
+    def of_part(self, kind: str, meaning: Callable[[Part], Any]) -> Any:
+        return self.of(kind, lambda label: meaning(self.study.choice(kind, label).part))
+
+    def plugged(self, kind: str) -> Any:
+        return self.of_part(kind, lambda part: not part.built_in)
+
+    def expert_is(self, name: str) -> Any:
+        return self.of_part("expert", lambda part: part.name == name)
+
+    def declared(self, kind: str, expert_steps: Any) -> Any:
+        """Return the cost that a part states for itself."""
+        cost = Cost(*self.of_part(kind, lambda p: p.cost if p.built_in else _PLUGINS[kind]))
+        square = (self.features + 2) ** 2
+        each = cost.expert_step + cost.squared_expert_step * square
+        return self.steps * (cost.step + cost.squared_step * square) + expert_steps * each
+
+    def series(self) -> Any:
+        """Rows that leave the bounds are drawn again."""
+        if self.study.data:
+            return 700_000 + 30 * self.steps * (1 + self.features)
+        width = self.of("upper", lambda b: b or 0) - self.of("lower", lambda a: a or 0)
+        spread = np.sqrt(self.of("noise") ** 2 + 33 * self.of("dimension"))
+        draws = np.clip(1.5 + 2.5 * spread / np.maximum(width, 1e-50), 1, 2000)
+        draws = np.where(self.of("process", lambda name: name == "linear"), draws, 2)
+        rows = self.steps * (30 + 12 * self.of("dimension")) + self.steps / self.segment * 14_000
+        return 700_000 + draws * rows + self.steps / self.segment * 25_000
+
+    def fits(self) -> Any:
+        rows, features = np.minimum(self.of("window"), self.steps / 2), self.features
+        windowed = self.of_part("expert", lambda part: part.built_in and "window" in part.keywords)
+        each = (1 + 2 * self.arma) * _fit(rows, features, self.ridge) + self.arma * 170 * rows
+        baselines = _fit(features, features, 0) + (1 - windowed) * _fit(rows, features, 0)
+        fits = windowed * each + (1 - self.has_segments) * baselines
+        return self.steps * fits + self.declared("expert", 0)
+
+    def forecast(self, experts: Any) -> Any:
+        """Return one expert's forecast, among so many. It takes longer out of the cache."""
+        stated = self.declared("expert", 1) - self.declared("expert", 0)
+        size = np.where(self.growing, self.features**2 / 2, self.features + 4)
+        each = np.where(stated > 0, stated, 0.1 + 0.035 * size)
+        return each * np.where(size * experts > 200_000, 2.0, 1.0)
+
+    def partition(self) -> Any:
+        learn, everyone = self.arma + self.growing, self.born * (self.steps - self.born / 2)
+        by_segment = (0.2 + self.forecast(0)) * np.where(learn, 1, 0.4)
+        squared = self.of("loss", lambda loss: loss == "squared")
+        compressed = (0.3 + 0.1 * self.features) * np.minimum(self.features + 2, self.segment)
+        compressed = compressed / self.segment / np.where(self.born > 10_000, 40, 4)
+        plain = squared * (1 - learn) * (1 - self.plugged("expert"))
+        switches = self.of("switches", lambda switches: switches or 0)
+        by_switches = 0.4 + 0.2 * switches + self.forecast(self.born)
+        by_segment = np.where(plain, compressed, by_segment)
+        return everyone * np.where(self.has_segments, by_segment, by_switches)
+
+    def tables(self) -> Any:
+        weighs = self.of_part("algorithm", lambda part: part.weighs_experts)
+        exponentials = self.of("rule", {"vovk": 1.0, "mean": 0.4, "adaptive": 0.1}.get)
+        each = self.forecast(self.alive) + self._reads("rule") * exponentials
+        thinning = 0.3 * (self.alive < self.born)
+        return 150_000 + weighs * (self.expert_steps * (each + thinning) + 200 * self.steps)
+
+    def master(self) -> Any:
+        gmpp = self.of_part("algorithm", lambda part: part.name == "gmpp")
+        by_scheme = self.of("scheme", _fast_path)
+        formula, adaptive = np.isnan(by_scheme), self.of("rule", lambda rule: rule == "adaptive")
+        plain = self.declared("algorithm", self.expert_steps) + 150_000
+        plain += gmpp * formula * self.expert_steps * self.steps * 0.02
+        fast = self.expert_steps * np.nan_to_num(by_scheme) + 50 * self.steps + 1000
+        own = np.where(gmpp * (1 - formula) * (1 - self.plugged("expert")), fast, plain)
+        # With next to no mixing, weights underflow: sooner in plain numbers than on the fast path.
+        unmixed = self.of("alpha", lambda a: names.alpha(a)[1](np.array([700.0]))[0] < 1e-80)
+        underflow = (
+            self._reads("alpha") * unmixed * (1 - gmpp + adaptive + (self.of("rate") > 8) > 0)
+        )
+        return own + self.expert_steps * (
+            0.35 * self._reads("rule") * adaptive + _IN_LOGS * underflow
+        )
+
+    def _reads(self, name: str) -> Any:
+        return self.of_part("algorithm", lambda part: part.built_in and name in part.keywords)
+
+
+def _extent(data: Data) -> tuple[int, int, int]:
+    return data.rows, len(data.features), len(data.experts)
+
+
+def _fit(rows: Any, features: Any, ridge: Any) -> Any:
+    """Return one least-squares fit. A penalty lengthens the longer side by the shorter."""
+    rank = np.minimum(rows, features)
+    longer = np.maximum(rows, features) + ridge * rank
+    return 200 + 2.5 * rows * (features + 2) + rank * (features + rank) * (4 + 0.07 * longer)
+
+
+def _fast_path(label: str) -> float:
+    """Return one expert at one step of GMPP's fast path, or NaN if a scheme cannot take it."""
+    scheme = names.scheme(label)[1]
+    if scheme.exponent is None:
+        return np.nan if scheme.formula else 0.14
+    if scheme.exponent in (0, 1):
+        return 0.18 + 0.06 * scheme.exponent
+    whole = scheme.exponent > 0 and scheme.exponent.is_integer()
+    return (0.7 if whole else 1.7) + 0.15 * max(scheme.exponent - 2, 0)
