@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from simulate.core.auto.regimes import Model, Regimes
+from simulate.core.auto.scratch import scratch
 from simulate.jit import Compiled, kernel
 
 _KALMAN = Model(regimes=0, bounded=False, breadth=10, gain=0.05)
@@ -34,7 +35,7 @@ class Filters(Compiled):
         }
         self.names, self.count = (*models, "blend"), len(models) + 1
         self.filters = [Regimes(features, model) for model in models.values()]
-        self.recalled = np.zeros(self.filters[0].capacity)
+        self.recalled = scratch(self.filters[0].capacity)
         self.filters.append(Regimes(len(self.recalled), BLEND))
 
     def forecast_rows(self, signals: np.ndarray, responses: np.ndarray) -> np.ndarray:

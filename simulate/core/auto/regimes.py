@@ -12,6 +12,7 @@ import numpy as np
 
 from simulate.core.auto.regressions import Regressions
 from simulate.core.auto.scales import Scales
+from simulate.core.auto.scratch import scratch
 from simulate.core.truncated import truncated
 from simulate.jit import Compiled
 
@@ -63,7 +64,7 @@ class Regimes(Compiled):
         self.bounded = int(model.bounded)
         states = model.regimes + (model.runs if model.regimes else 1)
         self.scales = Scales(features)
-        self.signal = np.zeros(features)  # room for one, as `scales` measures it
+        self.signal = scratch(features)  # room for one, as `scales` measures it
         self.fits = Regressions(states, features, model.curved)
         self.prior = np.zeros(self.fits.means.shape[1])  # each coefficient's variance
         #: Each state's probability at the next row, and the rows that it has lately explained.

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from simulate.core.auto.scratch import scratch
 from simulate.jit import Compiled
 from simulate.jit.lanes import running_sum
 
@@ -18,7 +19,7 @@ class Regressions(Compiled):
     def __init__(self, count: int, features: int, curved: bool) -> None:
         self.pairs = np.argwhere(np.tri(features if curved else 0)).copy()
         terms = features + len(self.pairs) + 1
-        self.terms = np.zeros(terms)  # of the last forecast
+        self.terms = scratch(terms)  # of the last forecast
         self.centres = np.zeros((count, features))
         self.means = np.zeros((count, terms))
         self.covariances = np.zeros((count, terms, terms))
