@@ -7,11 +7,10 @@ other arguments take the numbers in a label, as in "ridge(0.1)".
 import functools
 import importlib
 import inspect
-import linecache
 import pkgutil
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from simulate.errors import InputError
@@ -55,8 +54,6 @@ class Part:
     name: str
     definition: Callable[..., Any]
     cost: Cost = Cost()  # noqa: RUF009
-    #: The lines of a user's file as they were when it ran, by file name.
-    lines: Mapping[str, list[str]] = field(default_factory=dict, compare=False, repr=False)
 
     @property
     def built_in(self) -> bool:
@@ -143,21 +140,10 @@ def _define(kind: str, definition: Any, name: str | None, cost: Cost | None = No
     if not re.fullmatch(r"[a-z][a-z0-9]*(_[a-z0-9]+)*", name):
         raise InputError(f"{name!r} cannot stand in a study. Name it, as in @{kind}(name='mine').")
     part = Part(kind, name, definition, cost or Cost())
-    if not part.built_in:
-        if (other := known(kind).get(name)) and other.built_in:
-            raise InputError(f"{name} is a built-in {kind}. Give yours another name.")
-        part = Part(kind, name, definition, Cost(), _lines_of_caller())
+    if not part.built_in and (other := known(kind).get(name)) and other.built_in:
+        raise InputError(f"{name} is a built-in {kind}. Give yours another name.")
     _PARTS[kind][name] = part
     return definition
-
-
-def _lines_of_caller() -> dict[str, list[str]]:
-    """Read the calling file now, since the user may edit it before a study is run."""
-    frame: Any = inspect.currentframe()
-    while frame.f_code.co_filename == __file__:
-        frame = frame.f_back
-    linecache.checkcache(file := frame.f_code.co_filename)
-    return {file: linecache.getlines(file)}
 
 
 def algorithm(definition: Any = None, *, name: str | None = None, cost: Cost | None = None) -> Any:

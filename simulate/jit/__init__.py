@@ -6,7 +6,7 @@ lanes       explicit vectors, and sums that a plain loop may vectorise
 elementary  exp and log that vectorise
 """
 
-from simulate.jit.kernels import compiled, inlined, kernel
+from simulate.jit.kernels import ENABLED, compiled, inlined, kernel
 from simulate.jit.objects import Compiled
 
-__all__ = ["Compiled", "compiled", "inlined", "kernel"]
+__all__ = ["ENABLED", "Compiled", "compiled", "inlined", "kernel"]

@@ -31,6 +31,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Kernels never allocate, so they can do without reference counts, which are atomic and slow.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 _INNER: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
+ENABLED = not numba.config.DISABLE_JIT  # type: ignore[attr-defined]
 _compiling = threading.Lock()
 
 
@@ -50,7 +51,7 @@ def kernel(function: Function) -> Function:
     It is compiled once for each combination of `Compiled` classes that it is given. Its other
     arguments keep the types of that first call.
     """
-    if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+    if not ENABLED:
         return np.errstate(all="ignore")(function)
     dispatchers: dict[tuple[Any, ...], Any] = {}
 

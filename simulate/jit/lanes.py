@@ -36,10 +36,14 @@ def padded(count: int) -> int:
 
 
 def aligned(*shape: int) -> np.ndarray:
-    """Return zeros that start on a cache line, so that no load straddles two."""
+    """Return zeros that start on a cache line, so that no load straddles two.
+
+    They have a margin, because a loop that stores is not vectorised when its arrays happen to lie
+    close together, and would then add up in another order.
+    """
     size = math.prod(shape)
-    buffer = np.zeros(size + 8)
-    skip = -buffer.ctypes.data % 64 // 8
+    buffer = np.zeros(size + 136)
+    skip = 64 + -buffer.ctypes.data % 64 // 8
     return buffer[skip : skip + size].reshape(shape)
 
 
@@ -239,7 +243,10 @@ def any_less(a: Lanes, b: Lanes) -> bool:
 
 @_compiles_to(_lanewise(lambda builder, a, b: builder.fadd(a, b, flags=["reassoc", "nsz"])))
 def running_sum(so_far: float, term: float) -> float:
-    """Add a term to a loop's sum. The compiler may choose their order, once and for all."""
+    """Add a term to a loop's sum. The compiler may choose their order, once and for all.
+
+    If the loop also stores, that must be to an `aligned` array.
+    """
     return so_far + term
 
 

@@ -33,7 +33,11 @@ def own_modules(part: Part) -> dict[str, ModuleType]:
         ours = name.partition(".")[0] in ("simulate", "analysis")
         # A module's name says how deep it lies. One that lies deeper is an installed library's.
         stem = Path(file).with_suffix("") if file.endswith(".py") else None
-        if stem and not ours and stem.absolute() in (at := folder.joinpath(*name.split(".")), at / "__init__"):
+        if (
+            stem
+            and not ours
+            and stem.absolute() in (at := folder.joinpath(*name.split(".")), at / "__init__")
+        ):
             modules[name] = module
     return modules
 
@@ -50,7 +54,13 @@ class _Reader:
         if isinstance(value, ModuleType):
             if value.__name__ in self.modules and id(value) not in self.seen:
                 self.seen.add(id(value))
-                self.pieces.append(_digest(self.named({k: item for k, item in vars(value).items() if not k.startswith("__")})))
+                self.pieces.append(
+                    _digest(
+                        self.named(
+                            {k: item for k, item in vars(value).items() if not k.startswith("__")}
+                        )
+                    )
+                )
             return f"module {value.__name__}"
         if isinstance(value, str | bytes | int | float | complex | range | None):
             return repr(value)
@@ -92,7 +102,10 @@ class _Reader:
         return text
 
     def _is_theirs(self, definition: Any) -> bool:
-        return getattr(definition, "__module__", None) in (self.part.definition.__module__, *self.modules)
+        return getattr(definition, "__module__", None) in (
+            self.part.definition.__module__,
+            *self.modules,
+        )
 
     def _read_class(self, cls: Any) -> None:
         self.pieces.append(f"class {cls.__name__}({', '.join(map(self.named, cls.__bases__))}):")
@@ -104,9 +117,12 @@ class _Reader:
 
     def _read_function(self, function: Any) -> None:
         code = function.__code__
-        lines = self.part.lines.get(code.co_filename) or linecache.getlines(code.co_filename)
-        source = "".join(inspect.getblock(lines[code.co_firstlineno - 1 :])).rstrip()
-        self.pieces.append(source or f"# {function.__name__}, with no source: {_digest(code)}")
+        linecache.checkcache(code.co_filename)
+        lines = linecache.getlines(code.co_filename)
+        self.pieces.append("".join(inspect.getblock(lines[code.co_firstlineno - 1 :])).rstrip())
+        if _digest(code) not in _digests_in("".join(lines)):
+            # The file was edited after it ran, or there is none. What runs must decide the hash.
+            self.pieces.append(f"# {function.__name__} as compiled: {_digest(code)}")
         used = {n: function.__globals__[n] for n in _globals(code) if n in function.__globals__}
         cells = zip(code.co_freevars, function.__closure__ or (), strict=True)
         used |= {name: cell.cell_contents for name, cell in cells}
@@ -117,16 +133,30 @@ class _Reader:
                 self.pieces.append(f"# {name}: {text if len(text) < 200 else _digest(text)}")
 
 
-def _globals(code: CodeType) -> Iterator[str]:
-    for instruction in dis.get_instructions(code):
-        if instruction.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
-            yield instruction.argval
+def _within(code: CodeType) -> Iterator[CodeType]:
+    yield code
     for inner in filter(inspect.iscode, code.co_consts):
-        yield from _globals(inner)
+        yield from _within(inner)
+
+
+def _globals(code: CodeType) -> list[str]:
+    instructions = (one for inner in _within(code) for one in dis.get_instructions(inner))
+    return [one.argval for one in instructions if one.opname in ("LOAD_GLOBAL", "LOAD_NAME")]
+
+
+@functools.lru_cache(maxsize=32)
+def _digests_in(source: str) -> set[str]:
+    """Return the digests of all the functions that a file's text compiles to. Nothing is run."""
+    try:
+        return set(map(_digest, _within(compile(source, "", "exec", dont_inherit=True))))
+    except SyntaxError:
+        return set()
 
 
 def _digest(value: CodeType | str) -> str:
     def essence(item: Any) -> Any:
+        if isinstance(item, frozenset):
+            return sorted(map(repr, item))
         if not inspect.iscode(item):
             return item
         return item.co_code, item.co_names, tuple(map(essence, item.co_consts))

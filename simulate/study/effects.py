@@ -74,6 +74,9 @@ def has(study: Study, algorithm: Choice, method: str) -> bool | None:
     masters = Masters(algorithm, settings, *formulas, np.zeros((1, 3), int))
     (cell,) = masters.arguments(Series(steps[:, None], steps, steps - 1, steps + 1, 1, 8, 8))
     try:
-        return hasattr(algorithm.call(cell=cell | {"loss": study.choice("loss", "squared").call(cell={})}), method)
+        return hasattr(
+            algorithm.call(cell=cell | {"loss": study.choice("loss", "squared").call(cell={})}),
+            method,
+        )
     except (Exception, SystemExit):
         return None

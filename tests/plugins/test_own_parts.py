@@ -18,6 +18,7 @@ from sklearn.linear_model import Lasso
 
 import analysis
 import simulate
+from simulate.cli import plugins
 from simulate.core import parts
 from simulate.study.read import read_study
 from simulate.sweep import plan
@@ -130,6 +131,17 @@ def test_a_module_beside_the_file_is_part_of_it(gmpp):
     code = "import pickle, sys; study = pickle.load(sys.stdin.buffer);"
     code += "sys.exit(study.choice('expert', 'median').call(0, [3, 7], cell={})([0]).item())"
     assert subprocess.run([sys.executable, "-c", code], input=shipped).returncode == 7
+
+
+def test_a_file_that_is_edited_after_it_ran_does_not_lend_its_hash():
+    def hash_now():
+        return read_study(EXAMPLES).version_of("expert", "median")
+
+    plugins.load(Path("mine.py"))
+    Path("mine.py").write_text(MINE.replace("np.median", "-np.median"))
+    old_code = hash_now()
+    plugins.load(Path("mine.py"))
+    assert hash_now() != old_code
 
 
 def test_parts_travel_to_processes_that_cannot_see_their_file(gmpp, monkeypatch):

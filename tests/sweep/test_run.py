@@ -249,8 +249,9 @@ def test_the_verdict_on_a_users_series_covers_every_setting(client):
     results = simulate.run({"grid": grid, "data": data}, client=client)
     table = analysis.table(results)
     assert (table.index.name, table.columns.name) == ("window", "lags")
-    assert results.master_loss.min() < table.min(axis=None)
-    assert f"of all settings is {results.master_loss.min():,.0f}" in " ".join(str(table).split())
+    winner, printed = analysis.rank(results).winner, " ".join(str(table).split())
+    assert winner["rule"] == "adaptive", "which the table's entries hold at vovk"
+    assert "window = {window}, lags = {lags}, rule = {rule}".format(**winner) in printed
 
 
 def test_an_extension_whose_new_cells_all_fail_still_finishes(gmpp):

@@ -35,6 +35,7 @@ class BOA(Algorithm):
         for i in range(len(forecasts)):
             eta = if_awake(forecasts[i], etas[i])
             weights[i] = where_less(0.0, eta, eta * exp(eta * self.regrets[i] - top), 0.0)
+        for i in range(len(forecasts)):
             total = running_sum(total, weights[i])
         for i in range(len(forecasts)):
             weights[i] = where_less(0.0, etas[i], weights[i] * (others / total), 1.0)

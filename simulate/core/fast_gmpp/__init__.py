@@ -1,7 +1,7 @@
 """GMPP for many cells at once, in one pass over each cell's weights at each step.
 
 It gives the numbers of `algorithms/gmpp.py`, which is the one to read, and which takes over for a
-scheme that is a formula, for experts who sleep, and where weights underflow.
+scheme that is a formula, for experts who sleep, where weights underflow, and with Numba off.
 
 state   the arrays that the kernel works on
 setup   those arrays before the first step
@@ -21,12 +21,12 @@ from simulate.core.fast_gmpp.tables import tabulate
 from simulate.core.game import Game
 from simulate.core.losses import Loss
 from simulate.core.masters import Masters
-from simulate.jit import kernel
+from simulate.jit import ENABLED, kernel
 
 
 def applies(game: Game, masters: Masters) -> np.ndarray:
     """Say for each master whether it can take this path."""
-    suitable = masters.algorithm.part.name == "gmpp" and not game.experts.sleep
+    suitable = masters.algorithm.part.name == "gmpp" and not game.experts.sleep and ENABLED
     return np.array([suitable and not s.formula for s in masters.schemes])[masters.picks[:, 0]]
 
 
