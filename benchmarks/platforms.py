@@ -107,6 +107,12 @@ def use(platform: Platform) -> Path:
     folder = platform.home / "José"
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
+    sweep(platform, folder)
+    forecast(platform, folder)
+    return folder
+
+
+def sweep(platform: Platform, folder: Path) -> None:
     result = str(folder / "résultats.nc")
 
     # Each run ends by printing a table, which has signs that stdout's encoding may lack.
@@ -119,13 +125,14 @@ def use(platform: Platform) -> Path:
     table = "table", result, "--rows", "noise", "--cols", "scheme"
     (folder / "table.csv").write_bytes(platform.gmpp(folder, *table, "--format", "csv").stdout)
 
+
+def forecast(platform: Platform, folder: Path) -> None:
     random, days = np.random.default_rng(0), np.arange(200)
     price = random.uniform(5, 15, len(days))
     sales = 200 - np.where(days < 120, 4, 9) * price + random.normal(0, 3, len(days))
     dates = pd.date_range("2024-01-01", periods=len(days), name="día")
     pd.DataFrame({"price": price, "sales": sales}, dates).round(2).to_csv(folder / "sales.csv")
     platform.gmpp(folder, "forecast", "sales.csv", "--target", "sales", "-o", "forecasts.csv")
-    return folder
 
 
 def numbers(folder: Path) -> Iterator[tuple[str, dict[str, np.ndarray]]]:

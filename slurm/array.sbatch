@@ -20,24 +20,13 @@
 (($# >= 2)) || { echo "usage: sbatch array.sbatch STUDY OUTPUT [OPTION...]" >&2; exit 2; }
 
 # A task's place in the array is its share. So a lone task takes all that is missing.
-task=${SLURM_ARRAY_JOB_ID:?submit this script with sbatch}_$SLURM_ARRAY_TASK_ID
-shares=$SLURM_ARRAY_TASK_COUNT
+shares=${SLURM_ARRAY_TASK_COUNT:?submit this script with sbatch}
 share=$(((SLURM_ARRAY_TASK_ID - SLURM_ARRAY_TASK_MIN) / SLURM_ARRAY_TASK_STEP))
 if ((SLURM_ARRAY_TASK_MIN + (shares - 1) * SLURM_ARRAY_TASK_STEP != SLURM_ARRAY_TASK_MAX)); then
   echo "--array must be a range, such as 0-$((shares - 1)). Finished cells are skipped." >&2
   exit 2
 fi
 
-# USR1 warns of the wall time. TERM is a pre-emption or an scancel. Either way gmpp saves and stops.
-stopped=
-trap 'trap "" USR1 TERM; stopped=yes; kill $! 2>/dev/null' USR1 TERM
-gmpp run "$1" --output="$2" --shard="$share/$shares" "${@:3}" &
-wait $! || wait $!  # a signal cuts the first wait short
-status=$?
-
-# Carry on later, unless the job was cancelled: then it is neither running nor pre-empted.
-if [[ $stopped && $status != 0 ]] &&
-  [[ $(scontrol show job "$task") =~ JobState=RUNNING|PreemptTime=[0-9] ]]; then
-  scontrol requeue "$task"
-fi
-exit $status
+# gmpp batch saves and requeues at the wall time or on pre-emption, while attempts make progress.
+# Without exec, SLURM's signals would miss it.
+exec gmpp batch "$1" "$2" --shard="$share/$shares" "${@:3}"

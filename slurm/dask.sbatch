@@ -17,16 +17,6 @@
 
 (($# >= 2)) || { echo "usage: sbatch dask.sbatch STUDY OUTPUT [OPTION...]" >&2; exit 2; }
 
-# USR1 warns of the wall time. TERM is a pre-emption or an scancel. Either way gmpp saves and stops.
-stopped=
-trap 'trap "" USR1 TERM; stopped=yes; kill $! 2>/dev/null' USR1 TERM
-gmpp run "$1" --output="$2" --slurm "${@:3}" &
-wait $! || wait $!  # a signal cuts the first wait short
-status=$?
-
-# Carry on later, unless the job was cancelled: then it is neither running nor pre-empted.
-if [[ $stopped && $status != 0 ]] &&
-  [[ $(scontrol show job "$SLURM_JOB_ID") =~ JobState=RUNNING|PreemptTime=[0-9] ]]; then
-  scontrol requeue "$SLURM_JOB_ID"
-fi
-exit $status
+# gmpp batch saves and requeues at the wall time or on pre-emption, while attempts make progress.
+# It also cancels the workers, however the run ends. Without exec, SLURM's signals would miss it.
+exec gmpp batch "$1" "$2" --slurm "${@:3}"

@@ -57,6 +57,7 @@ NodeName=DEFAULT CPUs=4 RealMemory=16000
 NodeName=n1 NodeHostname=$host NodeAddr=127.0.0.1 Port=$4
 NodeName=n2 NodeHostname=$host NodeAddr=127.0.0.1 Port=$5
 PartitionName=debug Nodes=ALL Default=YES
+PartitionName=short Nodes=ALL MaxTime=10
 # A job in urgent pre-empts the others. SLURM requeues those in debug, but not those in spare.
 PartitionName=spare Nodes=ALL PreemptMode=CANCEL
 PartitionName=urgent Nodes=ALL PriorityTier=2

@@ -1,6 +1,9 @@
 """Starting sweeps on the tests' SLURM as a user would, and watching them."""
 
+import shlex
+import shutil
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -18,6 +21,13 @@ scheme = ["start", "increasing_past", "decaying_past"]
 alpha = ["1/(t+1)", "1/500"]
 seed = { start = 101, count = 60 }
 """
+
+
+#: One cell that takes hours, so that nothing is ever saved.
+ENDLESS_CELL = "[grid]\nseed = [1]\n[fixed]\nlength = 2_000_000\n"
+
+#: For a test that waits through several rounds of jobs, each of which takes a call of squeue.
+FAST_POLLING = "jobs.POLL_MIN = jobs.SETTLE = 0.5"
 
 
 def wait_until(condition, patience=180):
@@ -47,6 +57,14 @@ def field(job, name):
     return slurm("squeue", "--noheader", "--states=all", f"--jobs={job}", f"--Format={name}")
 
 
+def wrap(folder, program, body):
+    """Write a site's wrapper around one of SLURM's programs, which `body` knows as $real."""
+    folder.mkdir(exist_ok=True)
+    path = folder / program
+    path.write_text(f"#!/bin/bash\nreal={shlex.quote(shutil.which(program))}\n{body}\n")
+    path.chmod(0o755)
+
+
 class Sweep:
     """One study and its output, whose names hold all that a shell or SLURM could misread."""
 
@@ -61,10 +79,12 @@ class Sweep:
         script = SCRIPTS / script
         return slurm("sbatch", "--parsable", *options, script, self.study, self.output, *extra)
 
-    def drive(self, *options):
-        """Start `gmpp run --slurm` outside any job, as on a login node."""
+    def drive(self, *options, patch=""):
+        """Start `gmpp run --slurm` as on a login node, after the Python statements of `patch`."""
+        start = f"from simulate.sweep.slurm import jobs\n{patch}\nimport simulate.cli as cli\n"
+        gmpp = [sys.executable, "-c", f"{start}raise SystemExit(cli.main())"] if patch else ["gmpp"]
         with (self.folder / "gmpp-login.log").open("a") as log:
-            command = ["gmpp", "run", self.study, "-o", self.output, "--slurm", *options]
+            command = [*gmpp, "run", self.study, "-o", self.output, "--slurm", *options]
             self.processes.append(subprocess.Popen(command, stdout=log, stderr=log))
         return self.processes[-1]
 

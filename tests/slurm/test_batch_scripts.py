@@ -2,9 +2,10 @@
 
 import re
 
+import psutil
 import pytest
 
-from tests.slurm.sweeps import STUDY, field, queue, slurm, wait_until
+from tests.slurm.sweeps import ENDLESS_CELL, STUDY, field, queue, slurm, wait_until
 
 ONE_CORE = "--cpus-per-task=1"
 
@@ -16,16 +17,88 @@ def restart(job):
     slurm("scontrol", "update", f"jobid={job}", "StartTime=now+2")
 
 
+def warn(job):
+    """Send the signal that announces the wall time."""
+    slurm("scancel", "--batch", "--signal=USR1", job)
+
+
+def preempt():
+    slurm("sbatch", "--partition=urgent", "--ntasks=8", "--output=/dev/null", "--wrap=true")
+
+
+def fruitless_attempts(sweep, job):
+    return sweep.folder / f"{sweep.output.name}.attempts-{job}"
+
+
 def test_dask_script_is_requeued_on_the_warning_and_equals_the_local_run(sweep):
     job = sweep.submit("dask.sbatch")
     sweep.wait_for_a_block()
     first_workers = set(queue()) - {job}
-    slurm("scancel", "--batch", "--signal=USR1", job)
+    fruitless_attempts(sweep, job).write_text("the wall time\n")
+    warn(job)
     restart(job)
+    assert not fruitless_attempts(sweep, job).exists()  # progress has reset the count
     assert {field(worker, "State") for worker in first_workers} <= {"CANCELLED", "COMPLETING"}
     sweep.assert_finished()
     assert (field(job, "State"), field(job, "RestartCnt")) == ("COMPLETED", "1")
     assert "cells are already saved" in sweep.log()
+
+
+def assert_gives_up_at_the_second_warning(sweep, job, sign_of_life):
+    wait_until(lambda: sweep.log().count(sign_of_life) == 1)
+    warn(job)
+    restart(job)
+    wait_until(lambda: sweep.log().count(sign_of_life) == 2)
+    warn(job)
+    wait_until(lambda: field(job, "State") not in ("RUNNING", "COMPLETING"))
+    assert (field(job, "State"), field(job, "RestartCnt")) == ("FAILED", "1")
+    assert "2 attempts were stopped by the wall time with no cell saved" in sweep.log()
+    assert not fruitless_attempts(sweep, job).exists()
+    wait_until(lambda: not queue())
+
+
+def test_driver_whose_workers_never_start_is_not_requeued_for_ever(sweep, configure):
+    configure(queue="short")
+    job = sweep.submit("dask.sbatch", extra=["--jobs", "1"])
+    assert_gives_up_at_the_second_warning(sweep, job, "(PartitionTimeLimit)")
+    assert "no cell saved. Worker jobs are queued (PartitionTimeLimit)." in sweep.log()
+
+
+def test_task_whose_block_outlasts_it_is_not_requeued_for_ever(sweep):
+    sweep.study.write_text(ENDLESS_CELL)
+    task = sweep.submit("array.sbatch", "--array=0", ONE_CORE) + "_0"
+    assert_gives_up_at_the_second_warning(sweep, task, "Computing")
+    assert "raise the job's --time" in sweep.log()
+
+
+def test_task_that_slurm_itself_requeues_ends_after_ten_fruitless_preemptions(sweep):
+    sweep.study.write_text(ENDLESS_CELL)
+    task = sweep.submit("array.sbatch", "--array=0", ONE_CORE) + "_0"
+    fruitless_attempts(sweep, task).write_text("pre-emption\n" * 8)
+    wait_until(lambda: sweep.log().count("Computing") == 1)
+    preempt()
+    restart(task)
+    wait_until(lambda: sweep.log().count("Computing") == 2)
+    preempt()
+    wait_until(lambda: field(task, "State") in ("CANCELLED", "PENDING"))
+    assert field(task, "State") == "CANCELLED"
+    assert "10 attempts were stopped by pre-emption with no cell saved" in sweep.log()
+    assert "cannot requeue" not in sweep.log()
+
+
+def test_workers_are_cancelled_when_the_watchdog_dies_with_the_driver(sweep, configure):
+    configure(job_extra_directives=["--hold"])
+    job = sweep.submit("dask.sbatch", extra=["--jobs", "2"])
+    wait_until(lambda: len(queue()) == 3)
+    (key,) = sweep.workers.glob("*.pem")
+    (watchdog,) = (p for p in psutil.process_iter(["cmdline"]) if str(key) in p.info["cmdline"])
+    driver = watchdog.parent()
+    watchdog.kill()  # as proctrack/cgroup does to all that a job has started
+    driver.kill()
+    wait_until(lambda: field(job, "State") == "FAILED")
+    assert not queue()
+    assert not key.exists()
+    assert "killed by SIGKILL" in sweep.log()
 
 
 def test_cancelled_driver_takes_its_workers_along_and_stays_cancelled(sweep):
@@ -52,7 +125,7 @@ def test_array_requeues_only_the_warned_task_and_equals_the_local_run(sweep):
     array = sweep.submit("array.sbatch", "--array=1-2", ONE_CORE)
     # The last task has the id of the whole array, so it is the one that could requeue them all.
     wait_until(lambda: sweep.log().count("Computing") == 2)
-    slurm("scancel", "--batch", "--signal=USR1", f"{array}_2")
+    warn(f"{array}_2")
     restart(f"{array}_2")
     sweep.assert_finished()
     assert [field(f"{array}_{task}", "RestartCnt") for task in (1, 2)] == ["0", "1"]
@@ -62,7 +135,7 @@ def test_array_task_is_requeued_when_preempted_but_not_when_cancelled(sweep):
     sweep.study.write_text(STUDY.replace("count = 60", "count = 6000"))  # it is never finished
     task = sweep.submit("array.sbatch", "--array=7", "--partition=spare", ONE_CORE) + "_7"
     sweep.wait_for_a_block()
-    slurm("sbatch", "--partition=urgent", "--ntasks=8", "--output=/dev/null", "--wrap=true")
+    preempt()
     restart(task)
     wait_until(lambda: sweep.log().count("Computing") == 2)
     slurm("scancel", task)

@@ -4,15 +4,13 @@ import re
 import signal
 import socket
 import stat
-import subprocess
-import sys
 from contextlib import suppress
 
 import psutil
 import pytest
 from distributed import Client, Security
 
-from tests.slurm.sweeps import field, queue, slurm, wait_until
+from tests.slurm.sweeps import FAST_POLLING, field, queue, slurm, wait_until
 
 
 def test_cancelled_worker_is_replaced_whatever_the_drivers_variables(sweep, monkeypatch):
@@ -21,7 +19,7 @@ def test_cancelled_worker_is_replaced_whatever_the_drivers_variables(sweep, monk
         driver.setenv("SBATCH_ARRAY_INX", "0-3")
         driver.setenv("SLURM_MEM_PER_CPU", "1")
         driver.setenv("SQUEUE_PARTITION", "urgent")
-        run = sweep.drive("--jobs", "1")
+        run = sweep.drive("--jobs", "1", patch=FAST_POLLING)
     sweep.wait_for_a_block()
     (worker,) = queue()
     assert field(worker, "TimeLimit") == "30:00"
@@ -44,7 +42,7 @@ def test_expired_workers_are_replaced(sweep, configure):
         "    if worker.name == 'worker0': await worker.plugin_add(Expire())\n"
     )
     configure(cores=2, worker_extra_args=["--preload", str(preload)])
-    run = sweep.drive("--jobs", "1")
+    run = sweep.drive("--jobs", "1", patch=FAST_POLLING)
     sweep.wait_for_a_block()
     (name,) = slurm("squeue", "--noheader", "--format=%j").split()
     assert run.wait(180) == 0
@@ -105,7 +103,7 @@ def test_worker_stays_on_loopback_and_leaves_when_the_drivers_node_dies(sweep, m
 
 
 def assert_fails_naming_a_log(sweep, cause):
-    assert sweep.drive("--jobs", "1").wait(180) == 1
+    assert sweep.drive("--jobs", "1", patch=FAST_POLLING).wait(180) == 1
     assert cause in sweep.log()
     assert any(str(log) in sweep.log() for log in sweep.workers.glob("*.log"))
     assert not list(sweep.workers.glob("*.pem"))
@@ -136,13 +134,13 @@ def test_workers_that_die_in_every_block_end_the_run(sweep, configure):
 
 def test_jobs_that_hang_before_their_worker_starts_end_the_run(sweep, configure):
     configure(job_script_prologue=["sleep 600"], death_timeout=1)
-    impatient = (
-        "import sys, simulate.cli, simulate.sweep.slurm.jobs as jobs\n"
-        "jobs.STALL = 0\n"
-        "sys.exit(simulate.cli.main())"
-    )
-    command = [sys.executable, "-c", impatient, "run", "--slurm", "--jobs", "1"]
-    run = subprocess.run(command, capture_output=True, text=True, timeout=180)
-    assert run.returncode == 1
-    assert "with no worker connected" in run.stderr
+    assert sweep.drive("--jobs", "1", patch=f"{FAST_POLLING}; jobs.STALL = 0").wait(180) == 1
+    assert "with no worker connected" in sweep.log()
+    wait_until(lambda: not queue())
+
+
+def test_jobs_that_exceed_their_partitions_limit_end_the_run(sweep, configure):
+    configure(queue="short")
+    assert sweep.drive("--jobs", "2", patch=f"{FAST_POLLING}; jobs.STALL = 1").wait(180) == 1
+    assert "SLURM will not start the worker jobs (PartitionTimeLimit)" in sweep.log()
     wait_until(lambda: not queue())
