@@ -6,6 +6,7 @@ import hashlib
 import inspect
 import linecache
 import marshal
+import pkgutil
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -26,19 +27,16 @@ def describe(part: Part) -> dict[str, str]:
 def own_modules(part: Part) -> dict[str, ModuleType]:
     """Return the module of a part, and those that were imported from its folder or below."""
     home = sys.modules.get(part.definition.__module__)
-    folder = Path(getattr(home, "__file__", None) or "notebook").absolute().parent
+    folder = Path(getattr(home, "__file__", None) or "notebook").resolve().parent
     modules = {part.definition.__module__: home} if home else {}
+    if "site-packages" in folder.parts:
+        return modules
+    beside = {module.name for module in pkgutil.iter_modules([str(folder)])}
     for name, module in list(sys.modules.items()):
-        file = getattr(module, "__dict__", {}).get("__file__") or ""
-        ours = name.partition(".")[0] in ("simulate", "analysis")
-        # A module's name says how deep it lies. One that lies deeper is an installed library's.
-        stem = Path(file).with_suffix("") if file.endswith(".py") else None
-        if (
-            stem
-            and not ours
-            and stem.absolute() in (at := folder.joinpath(*name.split(".")), at / "__init__")
-        ):
-            modules[name] = module
+        if (top := name.partition(".")[0]) in beside - {"simulate", "analysis"}:
+            file = Path(getattr(module, "__file__", None) or "").resolve()
+            if file.suffix == ".py" and file.with_suffix("").is_relative_to(folder / top):
+                modules[name] = module
     return modules
 
 
@@ -54,13 +52,8 @@ class _Reader:
         if isinstance(value, ModuleType):
             if value.__name__ in self.modules and id(value) not in self.seen:
                 self.seen.add(id(value))
-                self.pieces.append(
-                    _digest(
-                        self.named(
-                            {k: item for k, item in vars(value).items() if not k.startswith("__")}
-                        )
-                    )
-                )
+                members = {k: item for k, item in vars(value).items() if not k.startswith("__")}
+                self.pieces.append(f"# module {value.__name__}: {_digest(self.named(members))}")
             return f"module {value.__name__}"
         if isinstance(value, str | bytes | int | float | complex | range | None):
             return repr(value)

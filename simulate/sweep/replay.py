@@ -67,7 +67,10 @@ def replay(
         variables |= _by_expert(game, master)
     coordinates = {"step": steps, "signal": np.array(series.as_given().names, str)}
     on_axes = {name: settings[name] for name in study.grid}
-    described = {"changed": json.dumps(study.changed | on_axes), "ignored": json.dumps(study.ignored)}
+    described = {
+        "changed": json.dumps(study.changed | on_axes),
+        "ignored": json.dumps(study.ignored),
+    }
     return xr.Dataset(variables, coordinates, settings | described)
 
 
