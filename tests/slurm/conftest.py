@@ -12,7 +12,7 @@ import platformdirs
 import pytest
 
 import simulate
-from tests.slurm.sweeps import STUDY, Sweep, queue, slurm, wait_until
+from tests.slurm.sweeps import SMALL_STUDY, STUDY, Sweep, queue, slurm, wait_until
 
 CLUSTER = Path(__file__).with_name("cluster.sh")
 
@@ -56,6 +56,13 @@ def local_run(tmp_path_factory):
     return simulate.run(path)
 
 
+@pytest.fixture(scope="session")
+def small_local_run(tmp_path_factory):
+    path = tmp_path_factory.mktemp("local") / "study.toml"
+    path.write_text(SMALL_STUDY)
+    return simulate.run(path)
+
+
 @pytest.fixture
 def blank_site(monkeypatch, tmp_path, tmp_path_factory):
     """Hide the user's own cluster and Dask configuration from every command of the test."""
@@ -93,3 +100,10 @@ def sweep(cluster, local_run, blank_site, monkeypatch, tmp_path):
         process.wait()
     print(sweep.log())  # which pytest shows if the test has failed
     wait_until(lambda: slurm("scancel", "--user=root") or not queue())
+
+
+@pytest.fixture
+def small_study(sweep, small_local_run):
+    """Shrink the sweep, for a test that need not catch it in the middle."""
+    sweep.study.write_text(SMALL_STUDY)
+    sweep.expected = small_local_run

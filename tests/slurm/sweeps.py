@@ -21,7 +21,7 @@ scheme = ["start", "increasing_past", "decaying_past"]
 alpha = ["1/(t+1)", "1/500"]
 seed = { start = 101, count = 60 }
 """
-
+SMALL_STUDY = STUDY.replace("count = 60", "count = 3")
 
 #: One cell that takes hours, so that nothing is ever saved.
 ENDLESS_CELL = "[grid]\nseed = [1]\n[fixed]\nlength = 2_000_000\n"

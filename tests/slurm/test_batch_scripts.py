@@ -144,7 +144,7 @@ def test_array_task_is_requeued_when_preempted_but_not_when_cancelled(sweep):
     assert "cells are already saved" in sweep.log()
 
 
-def test_array_of_another_size_fills_in_for_a_cancelled_task(sweep):
+def test_array_of_another_size_fills_in_for_a_cancelled_task(sweep, small_study):
     array = sweep.submit("array.sbatch", "--array=0-1", "--hold", ONE_CORE)
     slurm("scancel", f"{array}_1")
     slurm("scontrol", "release", f"{array}_0")

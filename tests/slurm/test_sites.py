@@ -6,6 +6,8 @@ import pytest
 
 from tests.slurm.sweeps import field, queue, slurm, wait_until, wrap
 
+pytestmark = pytest.mark.usefixtures("small_study")
+
 BANNER = r"printf -- '----------\n Welcome to Stampede3, caf\xe9 | 24 | 7 |\n2024\n----------\n'"
 
 #: The first call of each kind in the workers' folder fails as on NFS after another node's change.
