@@ -80,14 +80,14 @@ class Bayes(Compiled):
     def _age(self, k: int, likelihood: float, oldest: int) -> None:
         """Split a generator's posterior into what goes on, a step older, and what ends."""
         state, staying, ending = self.state[k], 0.0, 0.0
-        for age in range(oldest - 1, -1, -1):
-            # Subnormal numbers are slow.
-            weight = where_less(state[age] * likelihood, 1e-150, 0.0, state[age] * likelihood)
-            ending = running_sum(ending, weight * self.hazards[age])
-            weight *= 1 - self.hazards[age]
-            staying = running_sum(staying, weight)
-            if age + 1 < len(state):
-                state[age + 1] = weight
+        for age in range(oldest):  # subnormal numbers are slow
+            state[age] = where_less(state[age] * likelihood, 1e-150, 0.0, state[age] * likelihood)
+        # With a store in this loop, the order of its sums would depend on the arrays' addresses.
+        for age in range(oldest):
+            ending = running_sum(ending, state[age] * self.hazards[age])
+            staying = running_sum(staying, state[age] * (1 - self.hazards[age]))
+        for age in range(min(oldest, len(state) - 1), 0, -1):
+            state[age] = state[age - 1] * (1 - self.hazards[age - 1])
         self.weights[k], self.ending[k] = staying, ending
 
 
