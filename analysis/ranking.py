@@ -139,7 +139,7 @@ def entries(scores: Scores, status: np.ndarray) -> np.ndarray:
     for at in np.ndindex(means.shape):
         if missing[at]:
             state, amount = ("failed", failed[at]) if failed[at] else ("pending", missing[at])
-            texts[at] = state if seeds == 1 else f"{amount} of {seeds} {state}"
+            texts[at] = state if seeds == 1 else f"{amount:,} of {seeds:,} {state}"
         else:
             texts[at] = Estimate(means.item(at), margins.item(at))
     return texts
