@@ -13,6 +13,7 @@ from analysis.intervals import BEST
 # In points, in the standard article class. `_width` overstates by 3% to 12%.
 COLUMN, PAGE = 229, 345
 PADDING = 4
+LINES = 46  # Of small type on a page, under a caption.
 #: The sizes of type to try, with the width of a digit in each.
 SIZES = {r"\small": 4.65, r"\footnotesize": 4.3}
 
@@ -41,18 +42,29 @@ def as_latex(display: Display) -> str:
             break
 
     kind = "table" if room == COLUMN else "table*"
-    lines = [
-        rf"\begin{{{kind}}}",
-        r"\centering",
-        rf"\caption{{{shown.title}}}",
-        *([rf"\label{{{shown.style.label}}}"] if shown.style.label else []),
-        rf"\medskip{size}\setlength{{\tabcolsep}}{{{PADDING}pt}}",
-        "\n\\par\\medskip\n".join("\n".join(_tabular(shown, part)) for part in parts),
-    ]
-    if shown.notes:
-        notes = "\n".join(shown.notes)
-        lines += [r"\par\smallskip", rf"\parbox{{\linewidth}}{{\footnotesize {notes}}}"]
-    return "\n".join([*lines, rf"\end{{{kind}}}"])
+    notes = "\n".join(shown.notes)
+    # A float cannot run over a page, so a long stack of parts takes several, with the notes last.
+    rows, note_lines = len(shown.body) + 4, _width(notes) * SIZES[r"\footnotesize"] / room
+    each = max(1, LINES // rows)
+    floats = [parts[start : start + each] for start in range(0, len(parts), each)]
+    if len(parts) > 1 and len(floats[-1]) * rows + note_lines > LINES:
+        floats.append([floats[-1].pop()] if floats[-1][1:] and rows + note_lines <= LINES else [])
+    lines = []
+    for some in floats:
+        first, last = some is floats[0], some is floats[-1]
+        tabulars = ("\n".join(_tabular(shown, part)) for part in some)
+        lines += [
+            rf"\begin{{{kind}}}",
+            r"\centering",
+            rf"\caption{{{shown.title if first else 'The previous table, continued.'}}}",
+            *[rf"\label{{{shown.style.label}}}"] * bool(first and shown.style.label),
+            rf"\medskip{size}\setlength{{\tabcolsep}}{{{PADDING}pt}}",
+            "\n\\par\\medskip\n".join(tabulars),
+            *[rf"\par\smallskip\parbox{{\linewidth}}{{\footnotesize {notes}}}"]
+            * bool(last and notes),
+            rf"\end{{{kind}}}",
+        ]
+    return "\n".join(lines)
 
 
 def _unit(display: Display) -> float:

@@ -83,7 +83,7 @@ def _rows(box: xr.Dataset, labels: dict[str, pd.Index]) -> pd.DataFrame:
         same = np.zeros(box.status.size)
         columns[name] = coded(same, [value]) if isinstance(value, str) else value
     columns["status"] = coded(cells.status.ravel(), STATES)
-    for name in metrics(box):
+    for name in sorted(metrics(box)):  # Files keep their variables in different orders.
         columns[name] = cells.scores(name).mean.ravel()
     if "failure" in box:
         reasons = json.loads(box.failure.attrs["reasons"])

@@ -104,7 +104,8 @@ def _check(results: xr.Dataset, name: str) -> None:
 
 def axes(results: xr.Dataset) -> list[str]:
     """The grid's axes, with those that `.sel` has reduced to a single value."""
-    reduced = [name for name, coord in results.coords.items() if not coord.ndim and name != "step"]
+    coords = results.coords.variables
+    reduced = [name for name, coord in coords.items() if not coord.ndim and name != "step"]
     names = map(str, (*results.status.dims, *reduced))
     return [name for name in names if not name.endswith("_typed")]
 
@@ -191,11 +192,12 @@ def described(results: xr.Dataset, name: str) -> str:
 
 def metrics(results: xr.Dataset) -> list[str]:
     """The variables that have one number for each cell."""
+    dims = set(results.variables["status"].dims)
     stored = [
         str(name)
-        for name, variable in results.data_vars.items()
+        for name, variable in results.data_vars.variables.items()
         if name not in ("status", "failure", "digest")
-        and set(variable.dims) <= set(results.status.dims)
+        and set(variable.dims) <= dims
         and variable.dtype.kind in "iuf"
     ]
     return stored + [RELATIVE] * is_own(results)

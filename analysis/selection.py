@@ -61,7 +61,7 @@ class Selection:
     @property
     def shape(self) -> tuple[int, ...]:
         """The number of values of each shown axis."""
-        return tuple(self.results[axis].size for axis in self.shown)
+        return tuple(self.results.variables[axis].size for axis in self.shown)
 
     @cached_property
     def status(self) -> np.ndarray:
@@ -70,7 +70,7 @@ class Selection:
 
     def labels(self, axis: str) -> pd.Index:
         """The values of an axis."""
-        return pd.Index(np.atleast_1d(self.results[axis]).tolist(), name=axis)
+        return pd.Index(np.atleast_1d(self.results.variables[axis].values).tolist(), name=axis)
 
     def point(self) -> dict[str, Any]:
         """The value of each axis that is neither shown nor averaged over."""
@@ -196,7 +196,7 @@ class Selection:
         """Repeat a variable along the axes that it does not lie on."""
         sizes = dict(zip(self.shown, self.shape, strict=True))
         sizes[self.repeat or "repeat"] = self.count
-        return self.results[var].variable.set_dims(sizes | further).to_numpy()
+        return self.results.variables[var].set_dims(sizes | further).to_numpy()
 
 
 def select(results: xr.Dataset, shown: Sequence[str], where: Where) -> Selection:

@@ -17,7 +17,16 @@ from analysis import captions, tuning, typeset, variance, words
 from analysis.fairness import choice_of_metric, fair_metric, require_one_loss
 from analysis.intervals import Scores
 from analysis.plot import canvas
-from analysis.results import FAILED, OF_THE_FORECASTS, OK, REPEATS, Source, as_results, described, varied
+from analysis.results import (
+    FAILED,
+    OF_THE_FORECASTS,
+    OK,
+    REPEATS,
+    Source,
+    as_results,
+    described,
+    varied,
+)
 from analysis.selection import Selection, contested, two_axes
 from analysis.where import Where, narrow
 

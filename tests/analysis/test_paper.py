@@ -64,7 +64,7 @@ def test_a_two_column_paper_from_the_rivals_study(gmpp, client):
     assert "Table 1 compares" in text
     assert "more seeds" not in text
     assert "Table 1: Excess loss, by algorithm" in text
-    assert text.count("AdaNormalHedge") == 5  # Its row, its settings, and each figure.
+    assert text.count("MLpol") == 5  # Its row, its settings, and each figure.
     mean, margin = re.search(r"MLpol ([\d.]+) ?± ?([\d.]+)", text).groups()
     table = analysis.table(results, tuned=True)
     assert 1000 * float(mean) == pytest.approx(table.loc["mlpol", 1], abs=50 * float(margin))
@@ -74,11 +74,13 @@ def test_a_two_column_paper_from_the_rivals_study(gmpp, client):
 def test_every_table_fits_its_page(options, results):
     demo = tomllib.loads(builtin.text("demo"))["grid"] | {"seed": [1, 2, 3, 4]}
     formulas = ["1/(t+1)^0.5", "exp(-t/3)*1e-2", "min(1,abs(sin(t))/sqrt(t))", "1/500"]
-    worlds = made_up.RIVALS | {"world": [f"strong_transition_{k}" for k in range(13)]}
+    worlds = SMALL | {"algorithm": [f"rival_{k}" for k in range(11)], "noise": [1.0]}
+    worlds |= {"world": [f"strong_transition_{k}" for k in range(13)]}
     tables = [
         analysis.table(made_up.results(demo, 1.3e5, spread=3e4, points=0)),
         analysis.table(made_up.results(demo, 1.3e5, spread=3e4, points=0), scale=1),
         analysis.table(made_up.results(worlds, along("world", np.geomspace(1e3, 1e6, 13)))),
+        analysis.table(made_up.results(worlds | {"weight": ["default"]}), tuned=True, digits=0),
         analysis.table(made_up.spoil(results, 2, "50% of $x_1", scheme="start", seed=101)),
         analysis.table(made_up.results(made_up.OWN)),
         analysis.compare(made_up.results(SMALL | {"alpha": formulas}), "alpha"),
