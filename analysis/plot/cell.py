@@ -90,17 +90,19 @@ def weights(
     # An expert that holds most of the weight must not fall between pixels, so add neighbours up.
     stride = math.ceil(cell.sizes["step"] / MOST_PIXELS)
     shown = cell.isel(step=slice(None, None, stride))
-    born = shown.weights.sel(birth=slice(None, max(cell.step[-1].item(), 1)))
+    given = bool(_idle(cell)["expert"])  # The user's own forecasts, all there from the start.
+    born = shown.weights.sel(birth=slice(None, None if given else max(cell.step[-1].item(), 1)))
     first = np.arange(0, born.sizes["birth"], math.ceil(born.sizes["birth"] / MOST_PIXELS))
     mass = np.add.reduceat(born.transpose("birth", "step").to_numpy(), first)
     mass /= np.maximum(mass.sum(axis=0), np.finfo(float).tiny)
     births = born.birth.to_numpy()[first]
+    unborn = (births[:, None] > shown.step.to_numpy()) & (not given)
 
     ax = canvas.start(ax, width=7, height=4.2)
     mesh = ax.pcolormesh(
         shown.step,
         births,
-        np.ma.masked_where(births[:, None] > shown.step.to_numpy(), mass.clip(FAINTEST_SHARE)),
+        np.ma.masked_where(unborn, mass.clip(FAINTEST_SHARE)),
         norm=LogNorm(FAINTEST_SHARE, 1),
         cmap="cividis",
         rasterized=True,
@@ -108,7 +110,8 @@ def weights(
     scale = ax.inset_axes((1.02, 0, 0.025, 1))
     ax.figure.colorbar(mesh, scale, label="Share of the weight", extend="min")
     switches = mark_switches(ax, cell.segment_start.to_numpy())
-    ax.set_ylabel("Expert's birth")
+    ax.set_ylabel("Expert, in the order given" if given else "Expert's birth")
+    ax.locator_params("y", integer=True)
     canvas.thousands(ax.yaxis)
     if "unborn" in cell:
         _strip_below(ax, cell, shown.unborn, "Unborn\nweight")
@@ -117,7 +120,7 @@ def weights(
         canvas.thousands(ax.xaxis)
     return canvas.finish(
         ax,
-        "Each expert's share of the born experts' weight, by the step of its birth.",
+        "Each expert's share of the born experts' weight.",
         _conditions(cell),
         "Neighbouring experts are added up." if np.any(np.diff(births) > 1) else "",
         "Grey lines mark the switches." if switches else "",
@@ -149,5 +152,9 @@ def _conditions(cell: xr.Dataset) -> str:
     usual = {name: settings[name] for name in ALWAYS_NAMED if name in settings}
     own = "noise" not in settings
     odd = attribute(cell, "changed") if "changed" in settings else unusual(settings, own)
-    idle = ignored.idle(cell.assign_attrs(fixed=json.dumps(usual | odd)), "master_loss")
+    idle = _idle(cell)
     return f"At {words.setting({k: v for k, v in (odd | usual).items() if not idle[k]})}."
+
+
+def _idle(cell: xr.Dataset) -> ignored.Idle:
+    return ignored.idle(cell.assign_attrs(fixed=json.dumps(cell.attrs, default=str)), "master_loss")

@@ -175,6 +175,14 @@ def test_other_algorithms_have_no_unborn_weight_or_no_weights():
         plot.weights(cell.drop_vars("weights"))
 
 
+def test_forecasts_that_were_given_have_no_births():
+    rules = '{"algorithm": {"gmpp": ["expert", "window"]}}'
+    ax = plot.weights(made_up.replayed().assign_attrs(algorithm="gmpp", ignored=rules))
+    assert ax.get_ylabel() == "Expert, in the order given"
+    assert not np.ma.is_masked(ax.collections[0].get_array())
+    assert "window" not in plot.canvas.caption(ax)
+
+
 @pytest.mark.parametrize("over", ["seed", "world", "series"])
 def test_the_rank_diagram_draws_friedmans_ranks_and_nemenyis_groups(over):
     repeats = {"seed": {"seed": list(range(30))}, "series": {"series": list(map(str, range(30)))}}
