@@ -64,7 +64,7 @@ class Pinball(Loss):
         return most(self.level * (response - forecast), (1 - self.level) * (forecast - response))
 
     def derivative(self, forecast: float, response: float) -> float:
-        return (1.0 if response < forecast else 0.0) - self.level
+        return 1.0 * (response < forecast) - self.level
 
     def true_forecast(self, series: Series) -> np.ndarray | None:
         return series.true_quantile(self.level) if series.true_quantile else None

@@ -35,6 +35,13 @@ def anchored(signals: np.ndarray, anchor: Anchor | None = None) -> tuple[np.ndar
     return np.where(np.isnan(shifted), 0.0, shifted), Anchor(first, filled[-1])
 
 
+def unanchored(series: Series) -> np.ndarray:
+    """Return the steps' signals in the user's own numbers. Before its first value a column is 0."""
+    rows = series.as_given()
+    zeros = np.zeros(rows.signals.shape[1])
+    return anchored(rows.signals, Anchor(zeros, zeros))[0][rows.known]
+
+
 def bounds(responses: np.ndarray, low: float = 0.0, high: float = 0.0) -> tuple[np.ndarray, ...]:
     """Return (a, b) for each step, given the range of the anchored responses before these."""
     lows = np.minimum.accumulate(np.append(low, responses[:-1]))
@@ -50,7 +57,7 @@ def as_series(rows: Rows, settings: Mapping[str, Any], truth: np.ndarray | None 
         lower, upper = bounds(responses)
     else:
         lower, upper = (np.full(len(responses), settings[n] - offset) for n in ("lower", "upper"))
-    signals, anchor = anchored(rows.signals)
+    signals, _ = anchored(rows.signals)
     given = 0 if rows.forecasts is None else rows.forecasts.shape[1]
     return Series(
         *(signals[rows.known], responses, lower, upper),
@@ -60,5 +67,4 @@ def as_series(rows: Rows, settings: Mapping[str, Any], truth: np.ndarray | None 
         truth=None if truth is None else truth - offset,
         rows=rows,
         offset=offset,
-        signal_offsets=np.nan_to_num(anchor.first),
     )

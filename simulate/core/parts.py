@@ -61,7 +61,10 @@ class Part:
 
     @functools.cached_property
     def signature(self) -> inspect.Signature:
-        return inspect.signature(self.definition)
+        try:
+            return inspect.signature(self.definition)
+        except ValueError:  # a class that inherits its constructor from, say, dict
+            return inspect.Signature()
 
     @functools.cached_property
     def keywords(self) -> dict[str, bool]:

@@ -132,7 +132,7 @@ def _from_signals(model: Any, game: "Game", masters: "Masters") -> Iterator[tupl
 def _as_given(series: Series, lags: int) -> tuple[np.ndarray, np.ndarray]:
     """Return the signals with their lags, and the responses, with their offsets put back."""
     responses = series.responses + series.offset
-    signals = with_lags(series.signals + series.signal_offsets, responses, lags)[:, :-1]
+    signals = with_lags(own_series.unanchored(series), responses, lags)[:, :-1]
     return _read_only(np.ascontiguousarray(signals)), _read_only(responses)
 
 

@@ -52,10 +52,9 @@ class Series:
     true_quantile: Callable[[float], np.ndarray] | None = None
     #: What the process tells of itself, for an algorithm that names `law`.
     law: Any = None
-    #: The user's rows, and what was taken off their responses and bounds, and off their signals.
+    #: The user's rows, and what was taken off their responses and bounds.
     rows: Rows | None = None
     offset: float = 0.0
-    signal_offsets: np.ndarray | float = 0.0
 
     def as_given(self) -> Rows:
         """Return the rows before anything was filled in, dropped or taken off."""

@@ -77,8 +77,8 @@ class Matcher:
         """Say for which cells a parameter changes none of the stored numbers."""
         idle = np.zeros(len(cells), bool)
         for other in self.study.ignored:
-            # An algorithm may ignore the experts, but its regret is still measured against them.
-            if PARAMETERS[other].stage != "master" or PARAMETERS[name].stage == "master":
+            # Whoever ignores the experts or the window, the regret and the baselines do not.
+            if PARAMETERS[other].stage == "series" or PARAMETERS[name].stage == "master":
                 ignores = [name in self.study.ignored_by(other, v) for v in stored.values(other)]
                 idle |= np.array(ignores)[stored.positions(other, cells)]
         return idle

@@ -62,6 +62,8 @@ def combinations(study: Study) -> None:
             if names.weight(label)[1].needs_length:
                 _explicit_length(study, label, horizon)
     alive = max(min(pool or horizon, horizon) for pool in study.values("pool"))
+    if study.data:
+        alive = max(len(study.data_of(label).experts) for label in study.values("series")) or alive
     if "scheme" in reads and horizon * alive > LARGEST_HISTORY:
         for label in study.values("scheme"):
             if names.scheme(label)[1].formula:

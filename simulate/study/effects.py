@@ -50,7 +50,8 @@ def ignored(study: Study) -> dict[str, dict[str, list[str]]]:
 
         always = {"seed", "length", "loss", "lower", "upper", *named, *choice.part.keywords}
         if choice.part.built_in:
-            return always | {"world", *(field.name for field in dataclasses.fields(Recipe))}
+            of_worlds = {name for world in WORLDS.values() for name in world}
+            return always | {"world", *of_worlds, *(f.name for f in dataclasses.fields(Recipe))}
         worlds = any(name in always for world in WORLDS.values() for name in world)
         return always | {"warmup", *(["world"] if worlds else [])}
 
@@ -59,6 +60,9 @@ def ignored(study: Study) -> dict[str, dict[str, list[str]]]:
         "expert": unread("expert", ("experts",), by_expert),
         "algorithm": unread("algorithm", ("experts", "master"), by_algorithm),
     }
+    for label in study.values("process") if study.has_own_process else ():
+        if not study.version_of("process", label):
+            tables["process"][label].append("switches")
     return NO_POOL | {name: table for name, table in tables.items() if table}
 
 

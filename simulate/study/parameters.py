@@ -141,9 +141,7 @@ def defaults(own: bool, own_process: bool = False) -> dict[str, Label]:
 
     A user's own process is drawn like the one and scored like the other, so all apply to it.
     """
-    unset = (
-        ("length", "lower", "upper", "series") if own else ("lower", "upper") if own_process else ()
-    )
+    unset = ("length", "lower", "upper", "series") if own else ()
     return {
         name: None if name in unset else parameter.default
         for name, parameter in PARAMETERS.items()

@@ -123,13 +123,8 @@ def _chosen_series(loaded: own_data.Loaded, named: Any) -> list[Any]:
 
 
 def _defaults(own: bool, processes: Any) -> dict[str, Label]:
-    """A user's process has its bounds from the past, unless some process needs them given."""
     labels = [] if own else _labels("process", _expand("process", processes))
-    chosen = [names.part("process", label)[1].part for label in labels]
-    settings = defaults(own, not all(part.built_in for part in chosen))
-    if any(part.built_in or part.keywords.keys() & {"lower", "upper"} for part in chosen):
-        settings |= {name: PARAMETERS[name].default for name in ("lower", "upper")}
-    return settings
+    return defaults(own, any(not names.part("process", label)[1].part.built_in for label in labels))
 
 
 def with_plugins(study: Study) -> Study:
@@ -140,8 +135,9 @@ def with_plugins(study: Study) -> Study:
         for label in filter(None, study.values(kind)):
             part = names.part(kind, label)[1].part
             if not part.built_in and (kind, part.name) not in shipments:
-                plugins.setdefault(kind, {})[part.name] = code.describe(part)
-                shipments[kind, part.name] = Shipment(part)
+                source = code.Source(part)
+                plugins.setdefault(kind, {})[part.name] = source.description()
+                shipments[kind, part.name] = Shipment(part, source)
     return replace(study, plugins=plugins, shipments=shipments)
 
 

@@ -107,6 +107,11 @@ class Study:
         """Return every parameter of one cell."""
         chosen = {name: axis[self.positions(name, cell)] for name, axis in self.grid.items()}
         settings = self.fixed | chosen
+        # A user's process that does not know of the usual bounds has its own from the past.
+        own = self.shipments.get(("process", settings.get("process", "").partition("(")[0]))
+        bounds = {name: PARAMETERS[name].default for name in ("lower", "upper")}
+        if own and not bounds.keys() & own.keywords and bounds.items() <= settings.items():
+            del settings["lower"], settings["upper"]
         return settings | WORLDS.get(settings.get("world", ""), {})
 
     def choice(self, kind: str, label: str) -> Choice:
@@ -168,8 +173,10 @@ class Study:
 
     def step_table(self) -> tuple[list[str], np.ndarray]:
         """Return the axes that `curve_steps` depends on, and its values on those."""
-        deciding = ("process", "length", "warmup") if self.has_own_process else ("length",)
-        axes = [
+        deciding: tuple[str, ...] = (
+            ("process", "length", "warmup") if self.has_own_process else ("length",)
+        )
+        axes: list[str] = [
             name for name in (("series", "warmup") if self.data else deciding) if name in self.grid
         ]
         first, combinations = self.settings(0), itertools.product(*map(self.values, axes))

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from simulate.core import play, trace
+from simulate.core import own_series, play, trace
 from simulate.core.game import Game
 from simulate.core.masters import Masters
 from simulate.errors import InputError, suggestion
@@ -53,7 +53,7 @@ def replay(
     series, forecasts = game.series, np.append(np.nan, played[0, 1:])
     steps = np.arange(len(forecasts))
     variables = {
-        "signals": (("step", "signal"), series.signals + series.signal_offsets),
+        "signals": (("step", "signal"), own_series.unanchored(series)),
         "response": ("step", series.responses + series.offset),
         "forecast": ("step", forecasts + series.offset),
         "loss": ("step", game.loss(forecasts, series.responses)),

@@ -144,6 +144,63 @@ def test_a_file_that_is_edited_after_it_ran_does_not_lend_its_hash():
     assert hash_now() != old_code
 
 
+USES = {
+    "a module that it imports when called": "def shift():\n    import beside\n    return beside.X",
+    "slots": "@dataclasses.dataclass(slots=True)\nclass C:\n    x: int\nc = C(111)\nshift = lambda: c.x",
+    "a library's object": "def f():\n    return 111\nshift = functools.partial(f)",
+    "a named tuple's method": "class C(typing.NamedTuple):\n    def f(self):\n        return 111\n"
+    "shift = C().f",
+    "a lambda's second line": "shift = (lambda: 1\n    + 111)",
+    "an array": "table = np.array([111])\ndef shift():\n    return table[0]",
+}
+
+
+@pytest.mark.parametrize("use", USES)
+def test_the_hash_covers_what_a_part_uses_and_nothing_else(use):
+    def hash_with(number):
+        text = MINE.replace("np.median(responses)", "shift()")
+        text = f"import dataclasses, functools, typing\n{text}\n{USES[use]}\n"
+        Path("mine.py").write_text(text.replace("111", number))
+        Path("beside.py").write_text(f"X = {number}")
+        plugins.load(Path("mine.py"))
+        version = read_study(EXAMPLES).version_of("expert", "median")
+        sys.modules.pop("beside", None)
+        return version
+
+    assert hash_with("111") == hash_with("111") != hash_with("22")
+
+
+def test_a_process_keeps_its_numbers_beside_a_built_in_one(gmpp):
+    Path("mine.py").write_text(MINE.replace("truth = 10", "truth = 100 + 10"))
+    losses = []
+    for grid, cells in (["wave"], 1), (["wave", "linear"], 1):
+        assert computed(run(gmpp, short(process=grid))[2]) == cells
+        run(gmpp, short(process=grid), "-o", f"{len(grid)}.nc")
+        losses.append(xr.load_dataset(f"{len(grid)}.nc").master_loss.sel(process="wave").item())
+    assert losses[0] == losses[1] < 1000
+    run(gmpp, short(), "-o", "linear.nc")
+    assert run(gmpp, short(process=["linear", "wave"]), "-o", "linear.nc")[0] == 0
+
+
+def test_a_late_feature_is_not_shown_early(client):
+    @simulate.algorithm
+    class Echo:
+        def predict_one(self, x):
+            return x["x"]
+
+        def learn_one(self, x, y):
+            pass
+
+    frame = pd.DataFrame({"x": [np.nan] * 3 + [50.1, np.nan, 7], "y": [1, 5, 2, 8, 3, 4]})
+    data = {"path": frame, "target": "y", "features": ["x"]}
+    results = simulate.run(
+        {"data": data, "fixed": {"algorithm": "echo", "warmup": 1}}, client=client
+    )
+    assert simulate.replay(results, frame).forecast[1:].values == pytest.approx(
+        [0, 0, 50.1, 50.1, 7]
+    )
+
+
 def test_parts_travel_to_processes_that_cannot_see_their_file(gmpp, monkeypatch):
     run(gmpp, EXAMPLES)
     monkeypatch.syspath_prepend(".")
