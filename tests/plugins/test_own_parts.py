@@ -146,7 +146,8 @@ def test_a_file_that_is_edited_after_it_ran_does_not_lend_its_hash():
 
 USES = {
     "a module that it imports when called": "def shift():\n    import beside\n    return beside.X",
-    "slots": "@dataclasses.dataclass(slots=True)\nclass C:\n    x: int\nc = C(111)\nshift = lambda: c.x",
+    "slots": "@dataclasses.dataclass(slots=True)\nclass C:\n    x: int\nc = C(111)\n"
+    "shift = lambda: c.x",
     "a library's object": "def f():\n    return 111\nshift = functools.partial(f)",
     "a named tuple's method": "class C(typing.NamedTuple):\n    def f(self):\n        return 111\n"
     "shift = C().f",
