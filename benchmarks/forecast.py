@@ -2,7 +2,8 @@
 
     python -m benchmarks.forecast --bike day.csv --brent brent.csv
 
-The goal is a squared error at most 1.05 times the best rolling regression's, and below river's.
+The goal is a squared error at most 1.03 times that of gmpp 0.1.0, at most 1.05 times the best
+rolling regression's, and below river's. The rivals take some minutes; --quick leaves them out.
 """
 
 import argparse
@@ -15,14 +16,21 @@ import numpy as np
 import pandas as pd
 
 import simulate
-from simulate.core.series import Recipe, generate
+from analysis.forecasts import WARMUP, errors
+from benchmarks.measuring import fastest, show
+from simulate.core import processes
+from simulate.core.auto.ensemble import LAGS
 from simulate.data import read_series
-from simulate.stream.forecaster import DEFAULT_LAGS
-from simulate.stream.table import WARMUP
+from simulate.study.read import read_study
 
 BIKE = "season holiday weekday workingday weathersit temp atemp hum windspeed"
 WINDOWS = np.unique(np.geomspace(3, 2000, 40).astype(int))
 LEARNING_RATES = (0.001, 0.003, 0.01, 0.03, 0.1)
+#: The mean squared errors of gmpp 0.1.0, in the order of `all_series`.
+RELEASED = (
+    *(571_300, 1.159, 0.2158, 303.9, 12_940, 0.3276, 6.184, 2261, 25.43, 90.24, 2.162e-05),
+    *(0.07726, 2356, 1.425, 162.9, 349.4, 62.51, 42.04),
+)
 
 #: A series: its name, its features (perhaps none) and its target.
 Case = tuple[str, np.ndarray, np.ndarray]
@@ -43,12 +51,12 @@ def from_statsmodels(name: str, target: str, features: str = "") -> Case:
 
 
 def from_study(seed: int, noise: float, process: str = "linear") -> Case:
-    series = generate(Recipe(seed, noise, 2000, 5, 10, 50, 299, -40, 40, process, 1, 1))
+    study = read_study({"fixed": {"seed": seed, "noise": noise, "process": process}})
+    series = processes.draw(study.settings(0))
     return f"study: {process}, noise {noise}, seed {seed}", series.signals, series.responses
 
 
-def design_series(bike: Path | None, brent: Path | None) -> Iterator[Case]:
-    """The series on which the forecaster's constants were chosen."""
+def all_series(bike: Path | None, brent: Path | None) -> Iterator[Case]:
     if bike:
         yield from_file("bike sharing", bike, "cnt", BIKE)
     if brent:
@@ -61,10 +69,6 @@ def design_series(bike: Path | None, brent: Path | None) -> Iterator[Case]:
     yield from_statsmodels("macrodata", "infl", "unemp tbilrate")
     yield from_statsmodels("macrodata", "realcons", "realdpi cpi unemp tbilrate")
     yield from_study(101, 1)
-
-
-def held_out_series() -> Iterator[Case]:
-    """The series on which nothing was chosen."""
     turnover = dataset("elec_equip").iloc[:, 0].to_numpy()
     yield "elec_equip", np.zeros((len(turnover), 0)), turnover
     yield from_statsmodels("interest_inflation", "R", "Dp")
@@ -109,6 +113,10 @@ def river_regressions() -> Iterator[Any]:
             yield preprocessing.StandardScaler() | preprocessing.TargetStandardScaler(model)
 
 
+def forecasts_of(x: np.ndarray, y: np.ndarray, **options: Any) -> pd.DataFrame:
+    return simulate.Forecaster(**options).forecast_many(pd.DataFrame(x), y)
+
+
 def compare(name: str, x: np.ndarray, y: np.ndarray) -> str:
     """Return one row of the table."""
     from river.forest import ARFRegressor
@@ -118,9 +126,9 @@ def compare(name: str, x: np.ndarray, y: np.ndarray) -> str:
     def error(forecasts: Any) -> float:
         return np.nan_to_num(np.mean((np.asarray(forecasts) - y)[WARMUP:] ** 2), nan=np.inf)
 
-    ours = error(simulate.Forecaster().forecast_many(pd.DataFrame(x), y)["forecast"])
+    ours = error(forecasts_of(x, y)["forecast"])
     if not x.shape[1]:
-        lags = range(1, DEFAULT_LAGS + 1)
+        lags = range(1, LAGS + 1)
         x = np.column_stack([pd.Series(y).shift(lag, fill_value=y[0]) for lag in lags])
     by_window = {str(w): error(rolling(x, y, w)) for w in WINDOWS[len(y) > WINDOWS]}
     by_window["all"] = error(rolling(x, y, len(y)))
@@ -136,8 +144,56 @@ def compare(name: str, x: np.ndarray, y: np.ndarray) -> str:
     return f"| {' | '.join(cells)} | {ours / best:.3f} | {misses} |"
 
 
-def print_tables(bike: Path | None, brent: Path | None) -> None:
-    for cases in (design_series(bike, brent), held_out_series()):
+def against_the_release(cases: list[Case], released: list[float]) -> None:
+    print("Squared error over that of gmpp 0.1.0")
+    for (name, x, y), before in zip(cases, released, strict=True):
+        error = ((forecasts_of(x, y)["forecast"] - y)[WARMUP:] ** 2).mean()
+        show(f"{name} ({error:,.6g})", error / before, "×", 1.03)
+
+
+def stream_speed() -> None:
+    _, x, y = from_study(101, 1)
+    rows = [dict(enumerate(row)) for row in x.tolist()]
+
+    def stream() -> None:
+        model = simulate.Forecaster()
+        for row, target in zip(rows, y.tolist(), strict=True):
+            model.predict_one(row)
+            model.learn_one(row, target)
+
+    show("predict_one and learn_one, 10 features", 1e3 * fastest(stream) / len(y), "ms", 0.5)
+
+
+def parser(description: str) -> argparse.ArgumentParser:
+    result = argparse.ArgumentParser(description=description.splitlines()[0])
+    result.add_argument(
+        "--bike",
+        type=Path,
+        help="day.csv of Bike Sharing, from the UCI Machine Learning Repository",
+    )
+    result.add_argument(
+        "--brent",
+        type=Path,
+        help="the daily Brent spot price as CSV: series PET.RBRTE.D at www.eia.gov/opendata",
+    )
+    return result
+
+
+def main() -> None:
+    options = parser(__doc__)
+    options.add_argument("--airline", type=Path, help="Box and Jenkins' Month and Passengers")
+    options.add_argument("--quick", action="store_true")
+    args = options.parse_args()
+    cases = list(all_series(args.bike, args.brent))
+    given = [args.bike, args.brent, *[True] * (len(RELEASED) - 2)]
+    against_the_release(
+        cases, [error for error, there in zip(RELEASED, given, strict=True) if there]
+    )
+    if args.airline:
+        table = simulate.forecast(args.airline, "Passengers")
+        show("airline passengers, squared error", errors(table)["error"].iloc[0], "", 200)
+    stream_speed()
+    if not args.quick:
         print(
             "\n| Series | Rows | gmpp | Last value | All the past | Best rolling | river linear "
             "| river tuned | river forest | Best window | gmpp ÷ best rolling | Misses |\n"
@@ -145,22 +201,6 @@ def print_tables(bike: Path | None, brent: Path | None) -> None:
         )
         for case in cases:
             print(compare(*case), flush=True)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument(
-        "--bike",
-        type=Path,
-        help="day.csv of Bike Sharing, from the UCI Machine Learning Repository",
-    )
-    parser.add_argument(
-        "--brent",
-        type=Path,
-        help="the daily Brent spot price as CSV: series PET.RBRTE.D at www.eia.gov/opendata",
-    )
-    args = parser.parse_args()
-    print_tables(args.bike, args.brent)
 
 
 if __name__ == "__main__":

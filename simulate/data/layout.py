@@ -8,6 +8,8 @@ from itertools import islice
 from statistics import mode
 
 import pandas as pd
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
 
 from simulate.data.table import (
     BOOLEANS,
@@ -39,7 +41,8 @@ def text_table(data: bytes, source: str, target: str) -> Table:
         separator, (line, header) = _find_header(data, source, target)
         check_limit(source, len(header), MAX_COLUMNS, "columns")
         body = (row for row in _rows(data, separator, source) if row[0] > line)
-        cells, too_long = _to_frame(body, len(header))
+        plain_cells = _plain_frame(data, separator, line, len(header))
+        cells, too_long = _to_frame(body, len(header)) if plain_cells is None else (plain_cells, [])
     except UnicodeDecodeError as error:
         near = error.object[max(0, error.start - 20) : error.end]
         raise InputError(
@@ -115,6 +118,31 @@ def _header_likeness(rows: list[list[str]], target: str) -> list[tuple[bool, boo
         )
         for row, own_extent, below in zip(rows, extents, [*rows[1:], []], strict=True)
     ]
+
+
+def _plain_frame(data: bytes, separator: str, header_line: int, width: int) -> pd.DataFrame | None:
+    """Parse, ten times as fast, a body in which each line is a full row, and nothing is quoted."""
+    *above, body = data.split(b"\n", header_line)
+    if len(above) < header_line or b'"' in body or data.count(b"\r") != data.count(b"\r\n"):
+        return None
+    names = list(map(str, range(width)))
+    try:
+        table = arrow_csv.read_csv(
+            pa.BufferReader(body),
+            arrow_csv.ReadOptions(column_names=names),
+            arrow_csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
+            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+        )
+    except pa.ArrowInvalid:
+        return None
+    cells = pd.DataFrame(
+        {k: pd.arrays.ArrowStringArray(table[k]) for k in range(width)}, dtype=TEXT
+    )
+    cells.index += header_line + 1
+    blank = cells.index
+    for column in cells:
+        blank = blank[(cells[column].loc[blank].str.strip() == "").to_numpy(bool)]
+    return cells.drop(blank) if len(blank) else cells
 
 
 def _to_frame(rows: Iterator[Row], width: int) -> tuple[pd.DataFrame, list[int]]:

@@ -1,7 +1,10 @@
 """Read a column as numbers, whichever decimal mark and thousands separator it has."""
 
+from contextlib import suppress
+
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from simulate.data.codes import suspected_code
 from simulate.data.table import BOOLEANS, Table
@@ -29,6 +32,9 @@ def holds_numbers(table: Table, column: int) -> bool:
 def read_numbers(table: Table, column: int) -> np.ndarray:
     """Return a column as float64 with NaN where it is missing, or say which cell is no number."""
     cells = table.cells[column]
+    if not _is_typed(cells) and table.separator == ",":
+        with suppress(pa.ArrowInvalid):  # plain numbers, as programs write them, need no tidying
+            cells = cells.mask(cells == "").astype("float64[pyarrow]")
     if not _is_typed(cells):
         text = _tidy(table.text(column))
         thousands = _OTHER_MARK[_decimal_mark(table, column, text)]

@@ -3,7 +3,9 @@
 import bz2
 import gzip
 import hashlib
+import importlib
 import lzma
+import pkgutil
 import zipfile
 import zlib
 from collections.abc import Callable
@@ -42,10 +44,11 @@ def open_table(source: Source, target: str) -> tuple[Table, str | None]:
 def _shipped(name: str) -> pd.DataFrame:
     from statsmodels import datasets
 
-    known = [key for key, module in vars(datasets).items() if hasattr(module, "load_pandas")]
+    packages = pkgutil.iter_modules(datasets.__path__)
+    known = [package.name for package in packages if package.ispkg and package.name != "tests"]
     if name not in known:
         raise InputError(f"statsmodels ships no data set {name!r}. {suggestion(name, known)}")
-    return getattr(datasets, name).load_pandas().data
+    return importlib.import_module(f"statsmodels.datasets.{name}").load_pandas().data
 
 
 def file_table(path: Path, target: str) -> tuple[Table, str]:

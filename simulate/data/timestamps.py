@@ -112,7 +112,7 @@ def _read_other(table: Table, column: int, text: pd.Series, order: str | None) -
 def _read_formats(text: pd.Series, dates: list[str]) -> pd.Series:
     """Parse cells, a format at a time, until one is met that no format fits."""
     formats = ["".join(parts) for parts in product(dates + _PLAIN_DATES, _CLOCKS, _ZONES)]
-    parsed = [pd.Series([], dtype="datetime64[us, UTC]")]
+    parsed = []
     while len(text):
         fitting = next((form for form in formats if _fits(text.iloc[0], form)), None)
         if fitting is None:
@@ -121,7 +121,7 @@ def _read_formats(text: pd.Series, dates: list[str]) -> pd.Series:
         times = pd.to_datetime(text, format=fitting, errors="coerce", utc=True)
         parsed.append(times.dropna())
         text = text[times.isna()]
-    return pd.concat(parsed).sort_index()
+    return pd.concat(parsed or [pd.Series([], dtype="datetime64[us, UTC]")]).sort_index()
 
 
 def _fits(cell: str, form: str) -> bool:

@@ -63,7 +63,9 @@ class Forecaster:
         self._position = 0  # of the next row
         self._naive = baselines.Naive(self.horizon, min(self._periods or [0]))
         self._regressions: baselines.Regressions | None = None
-        self._conformal = Horizon(Conformal(np.divide(self.interval, 100)), self.horizon)
+        self._conformal = Horizon(
+            Conformal(np.divide(self.interval, 100), self.horizon), self.horizon
+        )
         self._model: Auto | Horizon | None = None
         if self.experts:
             if self.features or lags is not None:

@@ -69,6 +69,8 @@ def forecast(
     if horizon is not None and future < steps:
         if series.features or series.experts:
             log.info("To forecast the future, add rows with all but the target filled in.")
+        elif series.times is not None and len(series.times) < 2:
+            log.info("One time does not tell what the next ones are, so no rows are added.")
         else:
             series, positions = _extended(series, steps - future)
             future = steps
@@ -134,7 +136,7 @@ def _widen(
     while horizons[-1] < (farthest := min(ahead[-1], len(responses) // 3)):
         horizons.append(int(min(2 * horizons[-1], farthest)))
         auto = Auto(len(series.features), model.periods, horizons[-1], lags)
-        conformal = Horizon(Conformal(np.divide(model.interval, 100)), 1)
+        conformal = Horizon(Conformal(np.divide(model.interval, 100), horizons[-1]), 1)
         conformal.run(auto.run(series.signals[past], places, responses)[:, :1], places, responses)
         radii.append(conformal.predict(np.zeros(1), 0)[1::2])
     rising = np.fmax.accumulate(radii).T

@@ -88,6 +88,7 @@ def test_the_shortest_series_are_forecast_and_drawn(sales, text):
     assert run("--plot", "f.png", data="short.csv", target="y") == 0
     assert len(written()) == text.count("\n") - 1
     assert Path("f.png").read_bytes().startswith(b"\x89PNG")
+    assert run("--plot=f.png", "--horizon=2", "--interval=80", data="short.csv", target="y") == 0
 
 
 def test_the_plot_shows_the_forecasts(sales):

@@ -67,7 +67,8 @@ def test_features_that_all_but_determine_the_target():
     assert read_series(noisy(), "y").revealing == ()
 
 
-def test_an_unknown_data_set():
+def test_data_sets_by_name():
+    assert len(read_series("statsmodels:elec_equip", "STS").responses) == 257
     with pytest.raises(InputError, match="macrodata"):
         read_series("statsmodels:macrodat", "infl")
 

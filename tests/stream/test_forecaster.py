@@ -185,7 +185,7 @@ def test_predictions_and_refusals_leave_the_state_as_it_was():
         model.forecast_many(x, [*y[1:], np.inf])
     with pytest.raises(InputError, match="40 rows, but y has 39"):
         model.forecast_many(x, y[1:])
-    assert model.forecast_many(x, y).equals(pickle.loads(before).forecast_many(x, y))
+    assert pickle.dumps(model) == before
 
 
 def test_named_features_may_be_absent_at_first():

@@ -22,8 +22,8 @@ def test_coverage_before_and_after_the_noise_triples(name, horizon):
     table = Forecaster(interval=[95, 50, 90], horizon=horizon).forecast_many(None, y)
     for level in (50, 90, 95):
         covered = (table[f"lower_{level}"] <= y) & (y <= table[f"upper_{level}"])
-        assert covered[50:700].mean() == pytest.approx(level / 100, abs=0.02)
-        assert covered[700:].mean() == pytest.approx(level / 100, abs=0.02)
+        for rows in (covered[50:700], covered[700:]):
+            assert abs(100 * rows.sum() / len(rows) - level) <= 2
     nested = ["lower_95", "lower_90", "lower_50", "forecast", "upper_50", "upper_90", "upper_95"]
     assert (np.diff(table[nested][20:], axis=1) >= 0).all()
 

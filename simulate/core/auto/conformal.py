@@ -1,4 +1,10 @@
-"""Intervals by adaptive conformal inference (Gibbs and Candès 2021), around any forecasts."""
+"""Intervals by adaptive conformal prediction, around any forecasts.
+
+A score is an error's size over the recent mean size, so a quantile of past scores gives a radius
+that widens as soon as the errors do. "Recent" has four meanings, whose radii are weighted by their
+pinball loss. The result is scaled up after each miss and down after each hit, which steers the
+share of misses to its aim whatever the series does (Gibbs and Candès 2021).
+"""
 
 import math
 
@@ -6,85 +12,141 @@ import numpy as np
 
 from simulate.jit import Compiled
 
+#: Each recent size has two running means with these gains, and this share of the first.
+PACES = ((0.5, 0.02, 0.5), (0.15, 0.02, 0.7), (0.04, 0.04, 1.0), (0.005, 0.005, 1.0))
+#: The scores that are kept, and the fewest errors that give a size.
+WINDOW, FEWEST = 500, 3
+#: How far a miss moves the logarithm of the scaling, and the least that this may be.
+STEP, LEAST_STRETCH = 0.035, -1.0
+#: The learning rate of the radii's weights, for a recent loss of 1.
+RATE = 0.3
+#: An error counts for at most so many times the largest of the means.
+CAP = 30.0
+#: The first errors may be wild. During so many, no mean is far above all of the latest few.
+EARLY, LATEST = 50, 8
 
-class Conformal(Compiled):
-    """A `horizon.Model` whose input is a forecast, and whose results are lower and upper bounds.
 
-    A score is an error's size over the recent mean size, so that the intervals widen as soon as the
-    errors do. A radius is a quantile of the latest scores. Its level rises after each miss and
-    falls after each hit, which steers the share of misses to its aim whatever the series does.
-    """
+class Scores(Compiled):
+    """One recent size of the errors, and the latest errors measured in it, in order."""
 
-    #: The scores that are kept, and the fewest that give an interval.
-    WINDOW, FEWEST = 500, 3
-    #: How far a miss moves a level, at an aim of 10%.
-    STEP = 0.02
-    #: The recent size of the errors is the mean of two running means, with these gains.
-    FAST, SLOW = 0.12, 0.02
-    #: An error counts for at most so many times that size in them.
-    CAP = 10.0
+    def __init__(self, fast_gain: float, slow_gain: float, share: float) -> None:
+        self.fast_gain, self.slow_gain, self.share = fast_gain, slow_gain, share
+        self.fast, self.slow, self.count = 0.0, 0.0, 0
+        self.scores, self.ordered = np.zeros(WINDOW), np.zeros(WINDOW)
 
-    def __init__(self, coverages: np.ndarray) -> None:
-        """The coverages are shares, in rising order."""
-        self.coverages = np.array(coverages, float)
-        self.levels = self.coverages.copy()
-        self.steps = self.STEP * np.sqrt(self.coverages * (1 - self.coverages)) / 0.3
-        self.results, self.record_size = 2 * len(coverages), 2 * len(coverages) + 2
-        self.negative = False  # whether any response has been
-        self.scores, self.ordered = np.zeros(self.WINDOW), np.zeros(self.WINDOW)
-        self.count, self.errors, self.fast, self.slow = 0, 0, 0.0, 0.0
+    def size(self) -> float:
+        return self.share * self.fast + (1 - self.share) * self.slow
 
-    def forecast(self, inputs: np.ndarray, position: int, record: np.ndarray) -> None:
-        """The record holds the bounds, then the forecast and the recent size of the errors."""
-        size, kept, radius = (self.fast + self.slow) / 2, min(self.count, self.WINDOW), 0.0
-        floor = -math.inf if self.negative else min(inputs[0], 0.0)
-        for k in range(len(self.levels)):
-            rank = math.ceil(self.levels[k] * (kept + 1) - 1e-9)
-            if kept < self.FEWEST:
-                radius = math.nan
-            elif rank > kept:  # where the theory would cover everything
-                radius = max(radius, size * self.ordered[kept - 1] * (rank / kept) ** 2)
-            else:
-                radius = max(radius, size * self.ordered[max(rank, 1) - 1])
-            lower = inputs[0] - radius
-            record[2 * k], record[2 * k + 1] = floor if lower < floor else lower, inputs[0] + radius
-        record[-2], record[-1] = inputs[0], size
+    def quantile(self, coverage: float) -> float:
+        """Return the conformal quantile or, if there are too few scores, more than the largest."""
+        kept = min(self.count, WINDOW)
+        rank = math.ceil(coverage * (kept + 1) - 1e-9)
+        return self.ordered[min(rank, kept) - 1] * max(1.0, rank / kept) if kept else 0.0
 
-    def note(self, inputs: np.ndarray) -> None:
-        """Nothing is learned from a forecast alone."""
+    def follow(self, error: float, errors: int, ceiling: float) -> None:
+        """Add the `errors`-th error to the means."""
+        self.fast += max(self.fast_gain, 2 / (errors + 1)) * (error - self.fast)
+        self.slow += max(self.slow_gain, 2 / (errors + 1)) * (error - self.slow)
+        self.fast, self.slow = min(self.fast, ceiling), min(self.slow, ceiling)
 
-    def learn(self, record: np.ndarray, position: int, response: float) -> None:
-        """Move the levels, keep the score, and follow the errors' size."""
-        error, size = abs(response - record[-2]), record[-1]
-        self.negative = self.negative or response < 0
-        if math.isnan(error):
-            return
-        for k in range(len(self.levels)):
-            if not math.isnan(record[2 * k]):
-                hit = record[2 * k] <= response <= record[2 * k + 1]
-                level = self.levels[k] + self.steps[k] * (self.coverages[k] - hit)
-                # A run of exact forecasts is all hits at any level, and must not lower it for long.
-                self.levels[k] = max(level, self.coverages[k] ** 4)
-        if size > 0 or error == 0:
-            self._keep(error / size if error else 0.0)
-        if error or self.errors:
-            self.errors += 1
-            if self.errors > 5:
-                error = min(error, self.CAP * max(self.fast, self.slow))
-            self.fast += max(self.FAST, 2 / (self.errors + 1)) * (error - self.fast)
-            self.slow += max(self.SLOW, 2 / (self.errors + 1)) * (error - self.slow)
-
-    def _keep(self, score: float) -> None:
+    def keep(self, score: float) -> None:
         """Put a score in the place of the oldest, and move it to where it belongs in the order."""
-        slot, ordered = self.count % self.WINDOW, self.ordered
-        at = self.count
-        if self.count >= self.WINDOW:
+        slot, ordered, at = self.count % WINDOW, self.ordered, self.count
+        if self.count >= WINDOW:
             at = 0
             while ordered[at] != self.scores[slot]:
                 at += 1
         self.scores[slot], self.count = score, self.count + 1
         while at > 0 and ordered[at - 1] > score:
             ordered[at], at = ordered[at - 1], at - 1
-        while at + 1 < min(self.count, self.WINDOW) and ordered[at + 1] < score:
+        while at + 1 < min(self.count, WINDOW) and ordered[at + 1] < score:
             ordered[at], at = ordered[at + 1], at + 1
         ordered[at] = score
+
+
+class Conformal(Compiled):
+    """A `horizon.Model` whose input is a forecast, and whose results are lower and upper bounds."""
+
+    def __init__(self, coverages: np.ndarray, horizon: int = 1) -> None:
+        """The coverages are shares, in rising order."""
+        self.coverages, count = np.array(coverages, float), len(coverages)
+        self.pace = 1 / math.sqrt(horizon)  # errors that overlap tell less, and tell it later
+        self.scores = [Scores(*pace) for pace in PACES]
+        self.weights = np.full((count, len(PACES)), 1 / len(PACES))
+        self.stretches, self.recent_losses = np.zeros(count), np.zeros(count)
+        self.rows = self.errors = 0  # the latter from the first that is not 0
+        self.latest = np.zeros(LATEST)
+        self.negative = False  # whether any response has been
+        # After the bounds, a record holds the forecast, each size, and each coverage's radii.
+        self.results = 2 * count
+        self.record_size = self.results + 1 + (1 + count) * len(PACES)
+
+    def forecast(self, inputs: np.ndarray, position: int, record: np.ndarray) -> None:
+        """Find the bounds, which are NaN until there have been some errors."""
+        forecast, sizes = inputs[0], record[self.results + 1 :]
+        record[self.results] = forecast
+        for j in range(len(PACES)):
+            sizes[j] = self.scores[j].size() if self.errors >= FEWEST else 0.0
+        floor = -math.inf if self.negative else min(forecast, 0.0)
+        widest = 0.0
+        for k in range(len(self.coverages)):
+            radii, radius = sizes[(k + 1) * len(PACES) :], 0.0
+            for j in range(len(PACES)):
+                radii[j] = sizes[j] * self.scores[j].quantile(self.coverages[k])
+                radii[j] *= math.exp(self.stretches[k])
+                radius += self.weights[k, j] * radii[j]
+            widest = max(widest, radius)
+            radius = widest if self.rows > FEWEST else math.nan
+            record[2 * k] = floor if forecast - radius < floor else forecast - radius
+            record[2 * k + 1] = forecast + radius
+
+    def note(self, inputs: np.ndarray) -> None:
+        """Nothing is learned from a forecast alone."""
+
+    def learn(self, record: np.ndarray, position: int, response: float) -> None:
+        """Judge the intervals, keep the scores, and follow the errors' size."""
+        error, sizes = abs(response - record[self.results]), record[self.results + 1 :]
+        self.negative = self.negative or response < 0
+        if math.isnan(error):
+            return
+        self.rows += 1
+        for k in range(len(self.coverages)):
+            if record[2 * k] < record[2 * k + 1]:
+                hit = record[2 * k] <= response <= record[2 * k + 1]
+                stretch = self.stretches[k] + STEP * self.pace * (self.coverages[k] - hit)
+                self.stretches[k] = max(stretch, LEAST_STRETCH)
+                self._weigh(k, sizes[(k + 1) * len(PACES) :], error)
+        if not (error or self.errors):
+            return
+
+        self.latest[self.errors % LATEST], self.errors = error, self.errors + 1
+        largest = latest = 0.0
+        for j in range(len(PACES)):
+            scores = self.scores[j]
+            largest = max(largest, scores.fast, scores.slow)
+            size = sizes[j] or scores.size()
+            if size > 0:
+                scores.keep(min(error / size, 1e100))
+        for value in self.latest:
+            latest = max(latest, value)
+        ceiling = 10 * latest if self.errors <= EARLY and latest > 0 else math.inf
+        counted = min(error, CAP * largest) if self.errors > FEWEST and largest > 0 else error
+        for scores in self.scores:
+            scores.follow(counted, self.errors, ceiling)
+
+    def _weigh(self, k: int, radii: np.ndarray, error: float) -> None:
+        """Take a step of Fixed Share on the radii's pinball losses."""
+        weights, missing = self.weights[k], 1 - self.coverages[k]
+        alpha, least, mean, total = 1 / (self.rows + 1), math.inf, 0.0, 0.0
+        for j in range(len(PACES)):
+            loss = missing * radii[j] + max(error - radii[j], 0.0)
+            least, mean = min(least, loss), mean + weights[j] * loss
+        self.recent_losses[k] += max(0.05, 1 / self.rows) * (mean - self.recent_losses[k])
+        for j in range(len(PACES)):
+            loss = missing * radii[j] + max(error - radii[j], 0.0)
+            weights[j] *= math.exp(
+                -RATE * self.pace * (loss - least) / (self.recent_losses[k] + 1e-300)
+            )
+            total += weights[j]
+        for j in range(len(PACES)):
+            weights[j] = (1 - alpha) * weights[j] / total + alpha / len(PACES)
