@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from analysis import words
@@ -39,9 +40,13 @@ def columns_of(table: pd.DataFrame) -> Columns:
 
 def scored(table: pd.DataFrame) -> pd.DataFrame:
     """Return the rows that have a target and a forecast, less the warm-up."""
-    known = table[table.iloc[:, 0].notna()]
-    rows = known.iloc[max(1, min(WARMUP, len(known) // 2)) :]
-    return rows[rows["forecast"].notna()]
+    return table.iloc[_scored_rows(table)]
+
+
+def _scored_rows(table: pd.DataFrame) -> np.ndarray:
+    known = np.flatnonzero(table.iloc[:, 0].notna())
+    rows = known[max(1, min(WARMUP, len(known) // 2)) :]
+    return rows[table["forecast"].notna().to_numpy()[rows]]
 
 
 def errors(table: pd.DataFrame) -> pd.DataFrame:
@@ -49,12 +54,14 @@ def errors(table: pd.DataFrame) -> pd.DataFrame:
 
     Each is scored on the `rows` that it has a forecast for, and `ours` is the forecast's on those.
     """
-    columns, rows = columns_of(table), scored(table)
-    compared = rows[["forecast", *columns.baselines, *columns.experts]]
-    squares = compared.sub(rows[columns.target], axis=0) ** 2
-    counts = squares.count()
-    ours = squares.notna().mul(squares["forecast"], axis=0).sum() / counts
-    return pd.DataFrame({"error": squares.mean(), "ours": ours, "rows": counts})[counts > 0]
+    columns, rows = columns_of(table), _scored_rows(table)
+    target, found = table[columns.target].to_numpy()[rows], {}
+    ours = (table["forecast"].to_numpy()[rows] - target) ** 2
+    for name in ("forecast", *columns.baselines, *columns.experts):
+        squares = (table[name].to_numpy()[rows] - target) ** 2
+        if (awake := ~np.isnan(squares)).any():
+            found[name] = squares[awake].mean(), ours[awake].mean(), awake.sum()
+    return pd.DataFrame(list(found.values()), list(found), ["error", "ours", "rows"])
 
 
 def ranked_experts(table: pd.DataFrame) -> list[str]:

@@ -10,7 +10,7 @@ import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, BinaryIO, Literal
 
 from analysis.errors import AnalysisError
 
@@ -31,6 +31,7 @@ _SUFFIXES: dict[Kind, tuple[str, ...]] = {
 }
 #: Names of data files that promise a format which `write_frame` does not write.
 _UNWRITTEN = (".xlsx", ".xls", ".ods", ".json", ".feather", ".arrow", ".pkl", ".h5", ".zst")
+_MANY_CELLS = 100_000
 
 
 class OutputError(AnalysisError):
@@ -156,7 +157,8 @@ def write_frame(path: Path, frame: "pd.DataFrame") -> None:
     suffixes = [suffix.lower() for suffix in path.suffixes[-2:]] or [""]
     with writing(path) as draft:
         if suffixes[-1] in _PARQUET:
-            frame.to_parquet(draft, index=False)
+            labels = [name for name, dtype in frame.dtypes.items() if dtype.kind != "f"]
+            frame.to_parquet(draft, index=False, use_dictionary=labels)  # it only slows floats
             return
         compression = {
             ".gz": {"method": "gzip", "compresslevel": 1},
@@ -166,7 +168,27 @@ def write_frame(path: Path, frame: "pd.DataFrame") -> None:
         }.get(suffixes[-1])
         separator = "\t" if ".tsv" in suffixes else ","
         with draft.open("wb") as file:
-            _as_text(frame).to_csv(file, sep=separator, index=False, compression=compression)
+            if frame.size > _MANY_CELLS and not compression and _is_plain(frame):
+                _write_with_arrow(file, _as_text(frame), separator)
+            else:
+                _as_text(frame).to_csv(file, sep=separator, index=False, compression=compression)
+
+
+def _is_plain(frame: "pd.DataFrame") -> bool:
+    """Tell whether a frame holds only numbers and times, which never need quotes."""
+    return all(dtype.kind in "fiM" for dtype in frame.dtypes)
+
+
+def _write_with_arrow(file: BinaryIO, frame: "pd.DataFrame", separator: str) -> None:
+    """Arrow writes numbers ten times as fast as pandas, and as exactly."""
+    import pyarrow as pa
+    from pyarrow import csv
+
+    frame[:0].to_csv(file, sep=separator, index=False, lineterminator="\n")
+    columns = [c.astype("string") if c.dtype.kind == "M" else c for _, c in frame.items()]
+    table = pa.table({str(k): pa.Array.from_pandas(column) for k, column in enumerate(columns)})
+    options = csv.WriteOptions(include_header=False, delimiter=separator, quoting_style="none")
+    csv.write_csv(table, file, options)
 
 
 def _as_text(frame: "pd.DataFrame") -> "pd.DataFrame":

@@ -34,7 +34,8 @@ def read_numbers(table: Table, column: int) -> np.ndarray:
     cells = table.cells[column]
     if not _is_typed(cells) and table.separator == ",":
         with suppress(pa.ArrowInvalid):  # plain numbers, as programs write them, need no tidying
-            cells = cells.mask(cells == "").astype("float64[pyarrow]")
+            numbers = pa.array(cells.mask(cells == "")).cast(pa.float64())
+            cells = pd.Series(pd.arrays.ArrowExtensionArray(numbers), cells.index)
     if not _is_typed(cells):
         text = _tidy(table.text(column))
         thousands = _OTHER_MARK[_decimal_mark(table, column, text)]

@@ -135,12 +135,14 @@ class Forecaster:
         self._settle(features)
 
         names = self._column_names()
-        table = np.empty((len(responses), len(names)))
+        table = np.empty((len(responses), len(names)), order="F")
         for start in range(0, len(responses), CHUNK):
             rows = slice(start, start + CHUNK)
             table[rows] = np.column_stack(self._run(signals[rows], places[rows], responses[rows]))
-        frame = pd.DataFrame(table, x.index, names, copy=False)
-        return frame if self.periods else frame.drop(columns="seasonal_naive")
+        if not self.periods:
+            table = np.delete(table, names.index("seasonal_naive"), axis=1)
+            names.remove("seasonal_naive")
+        return pd.DataFrame(table, x.index, names, copy=False)
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:

@@ -26,6 +26,8 @@ def read_values(rows: Any, names: Sequence[Hashable]) -> np.ndarray:
 
 
 def _number(value: Any, name: Hashable) -> float:
+    if type(value) is float and abs(value) <= LARGEST:
+        return value
     if value is None or value is pd.NA:
         return np.nan
     value = value.item() if isinstance(value, np.number | np.bool_) else value
