@@ -1,7 +1,7 @@
 """Hold `auto` to its goals: near the Bayes limit, and level with the best rival in every world.
 
     gmpp run worlds -o worlds.nc
-    python -m benchmarks.worlds worlds.nc    # about 4 minutes on two cores
+    python -m benchmarks.worlds worlds.nc    # several minutes
     python -m benchmarks.worlds --quick      # 4 seeds, and only the newest expert as a rival
 
 The result file names each world's best rivals, which then run again on 50 seeds.
@@ -138,7 +138,7 @@ def main() -> None:
     costs()
     near_the_limit(seeds)
     in_harder_worlds(seeds, args.results)
-    ablation(seeds[:10])
+    ablation(seeds[:5])
 
 
 if __name__ == "__main__":

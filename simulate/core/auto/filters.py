@@ -8,18 +8,16 @@ from simulate.core.auto.regimes import Model, Regimes
 from simulate.core.auto.scratch import scratch
 from simulate.jit import Compiled, kernel
 
-_KALMAN = Model(regimes=0, bounded=False, breadth=10, gain=0.05)
 MODELS = {
     "steady": Model(freedom=200),
     "heavy_tails": Model(freedom=6),
     "slow_drift": Model(drift=7e-5),
     "fast_drift": Model(drift=2.5e-3),
     "curved": Model(curved=True, regimes=8, runs=2),
-    "moving_level": _KALMAN._replace(level_drift=0.03),
-    "moving_slopes": _KALMAN._replace(drift=1e-4, level_drift=1),
+    "moving_level": Model(level_drift=0.03, regimes=0, bounded=False, breadth=10, gain=0.05),
 }
 #: The last expert regresses on the forecasts of the regimes that the first one remembers.
-BLEND = Model(drift=0.012, freedom=6, regimes=0)
+BLEND = Model(drift=0.012, freedom=6, regimes=0, gain=0.1)
 #: With more signals than this, their products cost too much time and too many rows to learn.
 MOST_CURVED = 12
 

@@ -16,9 +16,9 @@ class Master(Compiled):
 
     #: In E, each loss counts this many times as much as the next.
     FADING = 0.95
-    #: E is at least this share of the mean loss over about `MEMORY` steps. Otherwise, with hardly
-    #: any noise, trifles between the switches would outweigh the large losses at them.
-    FLOOR, MEMORY = 0.1, 500
+    #: E is at least the mean loss over about this many steps, or a share of it before then.
+    #: Otherwise trifles between the switches would outweigh the large losses at them.
+    MEMORY = 500
     #: η × the master's loss is at most this. At a switch, the least wrong is only lucky.
     MOST_GAIN = 3.0
 
@@ -58,7 +58,8 @@ class Master(Compiled):
         # One wild loss must not slow the master for long.
         tamed = min(loss, 100 * self.usual_loss) if self.usual_loss else loss
         self.usual_loss += (tamed - self.usual_loss) / min(self.steps, self.MEMORY)
-        scale = max(self.recent_loss / self.recent_steps, self.FLOOR * self.usual_loss)
+        floor = self.usual_loss * min(self.steps / self.MEMORY, 1.0)
+        scale = max(self.recent_loss / self.recent_steps, floor)
         if scale < 1e-300:
             return
         eta, total = 1 / max(scale / self.rate, loss / self.MOST_GAIN), 0.0

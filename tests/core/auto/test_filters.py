@@ -93,7 +93,8 @@ def test_exact_constant_and_stalled_series_keep_every_expert_awake():
     x = np.random.default_rng(1).normal(size=(3000, 2))
     exact = x @ [3, -2] + 1
     assert set(forecasts(x, np.full(3000, 0.1))[1:].flat) == {0.1}
-    assert np.abs(forecasts(x, exact)[-500:, -3] - exact[-500:]).max() < 1e-4
+    unbounded = forecasts(x, exact)[:, Filters(2).names.index("moving_level")]
+    assert np.abs(unbounded - exact)[-500:].max() < 1e-4
     for y in (exact, np.where(np.arange(3000) < 2000, exact, x[:, 0] ** 3), np.arange(3000.0)):
         for signals in (x, x[:, :0], x[:, [0, 0]], np.cumsum(x, axis=0) ** 3, x > 2):
             assert np.isfinite(forecasts(signals, y)[1:]).all()
@@ -123,7 +124,8 @@ def test_the_master_is_fixed_share_at_the_adaptive_rate():
             losses.insert(0, (mean - response) ** 2)
             recent = np.average(losses, weights=0.95 ** np.arange(len(losses)))
             usual += (min(losses[0], 100 * usual or np.inf) - usual) / len(losses)
-            eta, alpha = min(0.4 / recent, 4 / usual, 3 / losses[0]), 1 / (len(losses) + 1)
+            recent = max(recent, usual * len(losses) / 500)
+            eta, alpha = min(0.4 / recent, 3 / losses[0]), 1 / (len(losses) + 1)
             weights = weights * np.exp(-eta * (np.where(awake, row, mean) - response) ** 2)
             weights = (1 - alpha) * weights / weights.sum() + alpha * prior
 
