@@ -102,6 +102,10 @@ class Guard(Compiled):
         leaping = wild = False
         for j in range(len(self.anchors)):
             low, high, value = self.lows[j], self.highs[j], signal[j]
+            least, most = self.ordinary[j, 0], self.ordinary[j, 1]
+            if 0 < min(value - least, most - value) < (most - least) / 4:
+                # No gap sets the far values apart, so they were far by chance.
+                self.ordinary[j, 0], self.ordinary[j, 1] = -math.inf, math.inf
             excess, reach = max(low - value, value - high), FEATURE_REACH * (high - low)
             leaping = leaping or excess > high - low
             if far and excess > reach and self.rows > 3:

@@ -35,3 +35,9 @@ def test_it_is_near_the_bayes_limit_and_needs_squared_loss():
     auto, bayes = losses.sel(loss="squared").sum("seed").sel(algorithm=["auto", "bayes"]).squeeze()
     assert bayes < auto < 1.7 * bayes
     assert losses.sel(loss="absolute").isnull().all()
+
+
+def test_first_rows_that_look_like_a_foretold_spike_by_chance_do_no_lasting_harm():
+    fixed = {"noise": 5, "algorithm": "auto"}
+    results = simulate.run({"grid": {"seed": [9150]}, "fixed": fixed}, workers=1)
+    assert results["excess_loss"].item() < 25_000
