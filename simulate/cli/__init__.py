@@ -5,8 +5,9 @@ import io
 import os
 import signal
 import sys
+import threading
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from analysis.errors import AnalysisError
 from simulate.cli import batch, forecast, look, merge, plugins, reproduce, run, status
@@ -51,6 +52,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     args = parser().parse_args((sys.argv[1:] if arguments is None else arguments) or ["--help"])
     advice = f" {RESUME}" if getattr(args, "resumable", False) else ""
     previous = signal.signal(signal.SIGTERM, _terminate)
+    previous_hook, sys.unraisablehook = sys.unraisablehook, _interrupt_again
     try:
         for path in getattr(args, "plugin", ()):
             plugins.load(path)
@@ -71,8 +73,18 @@ def main(arguments: Sequence[str] | None = None) -> int:
         os._exit(1)
     finally:
         signal.signal(signal.SIGTERM, previous)
+        sys.unraisablehook = previous_hook
 
 
 def _terminate(*_: object) -> NoReturn:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # SLURM sends it again during the clean-up
     raise _Terminated
+
+
+def _interrupt_again(lost: Any) -> None:
+    """Python drops an interrupt that lands in a finaliser or a callback, as in Numba's compiler."""
+    if not isinstance(lost.exc_value, KeyboardInterrupt):
+        return sys.__unraisablehook__(lost)
+    signal.signal(signal.SIGTERM, _terminate)
+    number = signal.SIGTERM if isinstance(lost.exc_value, _Terminated) else signal.SIGINT
+    threading.Timer(0.05, signal.raise_signal, [number]).start()

@@ -100,7 +100,7 @@ def test_any_edit_extends_to_a_fresh_run_or_is_refused(client, fresh, capsys, se
         assert total == pytest.approx(fresh.master_loss.sel(cell).item(), rel=1e-12)
     capsys.readouterr()
     extended = simulate.run(STUDY, "results.nc", client, overwrite=bool(harm))
-    assert_same(extended.transpose(*fresh.dims), fresh)
+    assert_same(extended.transpose(*fresh.status.dims, ...), fresh)
     if not harm:
         assert computed(capsys.readouterr().err) == fresh.status.size - (edited.status == 1).sum()
 
