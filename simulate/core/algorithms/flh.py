@@ -12,5 +12,6 @@ from simulate.core.algorithms.fixed_share import FixedShare
 @parts.algorithm(cost=parts.Cost(expert_step=2.5))
 def flh(*, rule: str, rate: float, step: Step) -> Algorithm:
     """Expert t enters with 1/t of the weight, and nothing is shared."""
+    step.in_logs = True  # with no sharing, plain weights would soon underflow
     equal, never = np.ones(max(step.steps, len(step.forecasts))), np.zeros(step.steps)
     return FixedShare(rule=rule, rate=rate, weight=equal, alpha=never, step=step)
