@@ -55,6 +55,7 @@ CASES: list[dict[str, Any]] = [
         for name in ("decaying", "increasing")
         for γ in (0.5, 31.5)
     ),
+    *({"scheme": f"decaying_past({γ})"} for γ in (8, 12)),
     {"scheme": "exp(-age/200)"},
     {"scheme": "1/age", "length": 10_000, "pool": 100},
     {"rule": "adaptive", "alpha": ALPHAS},

@@ -136,7 +136,7 @@ class _Model:
         stated = self.declared("expert", 1) - self.declared("expert", 0)
         size = np.where(self.growing, self.features**2 / 2, self.features + 4)
         each = np.where(stated > 0, stated, 0.1 + 0.035 * size)
-        return each * np.where(size * experts > 200_000, 2.0, 1.0)
+        return each * np.clip((size * experts / 100_000) ** 0.4, 1, 3.5)
 
     def partition(self) -> Any:
         learn, everyone = self.arma + self.growing, self.born * (self.steps - self.born / 2)
@@ -186,7 +186,7 @@ def _fit(rows: Any, features: Any, ridge: Any) -> Any:
     """Return one least-squares fit. A penalty lengthens the longer side by the shorter."""
     rank = np.minimum(rows, features)
     longer = np.maximum(rows, features) + ridge * rank
-    return 200 + 2.5 * rows * (features + 2) + rank * (features + rank) * (4 + 0.07 * longer)
+    return 200 + 1.2 * rows * (features + 2) + rank * (features + rank) * (4 + 0.058 * longer)
 
 
 def _fast_path(label: str) -> float:
@@ -196,5 +196,7 @@ def _fast_path(label: str) -> float:
         return np.nan if scheme.formula else 0.14
     if scheme.exponent in (0, 1):
         return 0.18 + 0.06 * scheme.exponent
+    if scheme.exponent < -9:  # too steep for a short sum of exponentials
+        return 12 - 0.5 * scheme.exponent
     whole = scheme.exponent > 0 and scheme.exponent.is_integer()
-    return (0.7 if whole else 1.7) + 0.15 * max(scheme.exponent - 2, 0)
+    return (0.8 if whole else 1.9) + 0.22 * max(scheme.exponent - 2, 0)
