@@ -106,6 +106,8 @@ def axes(results: xr.Dataset) -> list[str]:
     """The grid's axes, with those that `.sel` has reduced to a single value."""
     coords = results.coords.variables
     reduced = [name for name, coord in coords.items() if not coord.ndim and name != "step"]
+    # As the study lists them: the order of a file's coordinates depends on xarray's version.
+    reduced.sort(key=lambda name: str(results.attrs.get("study")).find(f"\n{name} = "))
     names = map(str, (*results.status.dims, *reduced))
     return [name for name in names if not name.endswith("_typed")]
 
