@@ -1,7 +1,6 @@
 """A user's own series as a `Series`. Its offsets and bounds come from the past alone.
 
-`anchored` and `bounds` continue from where the last call left off, so a stream and a file give the
-same numbers.
+`anchored` continues from where its last call left off, so a stream and a file agree.
 """
 
 from collections.abc import Mapping
@@ -42,10 +41,10 @@ def unanchored(series: Series) -> np.ndarray:
     return anchored(rows.signals, Anchor(zeros, zeros))[0][rows.known]
 
 
-def bounds(responses: np.ndarray, low: float = 0.0, high: float = 0.0) -> tuple[np.ndarray, ...]:
-    """Return (a, b) for each step, given the range of the anchored responses before these."""
-    lows = np.minimum.accumulate(np.append(low, responses[:-1]))
-    highs = np.maximum.accumulate(np.append(high, responses[:-1]))
+def bounds(responses: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Return (a, b) for each step, from the range of the anchored responses before it."""
+    lows = np.minimum.accumulate(np.append(0.0, responses[:-1]))
+    highs = np.maximum.accumulate(np.append(0.0, responses[:-1]))
     return lows - MARGIN * (highs - lows), highs + MARGIN * (highs - lows)
 
 
