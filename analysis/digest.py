@@ -61,7 +61,7 @@ def of_settings(
     attrs: Mapping[Any, Any], coords: Variables, sizes: Mapping[Any, int]
 ) -> np.ndarray:
     """Hash each cell's settings. A coordinate takes the place of a fixed setting of its name."""
-    data, plugins = (json.loads(attrs.get(key, "{}")) for key in ("data", "plugins"))
+    data, sources = (json.loads(attrs.get(key, "{}")) for key in ("data", "sources"))
     data.pop("path", None)
     common = json.dumps([int(attrs["method_version"]), data], sort_keys=True)
     terms = [np.full((1,) * len(sizes), _of_text(common))]
@@ -72,7 +72,7 @@ def of_settings(
         if (values := np.asarray(values)).dtype.kind in "iuf":
             hashes = _bits(values)
         else:
-            texts = (_versioned(str(text), plugins.get(name, {})) for text in values.flat)
+            texts = (_versioned(str(text), sources.get(name, {})) for text in values.flat)
             hashes = np.array([*map(_of_text, texts)]).reshape(values.shape)
         terms.append(_aligned(_mix(hashes ^ _of_text(name)), dims, sizes))
     with np.errstate(over="ignore"):
@@ -80,9 +80,9 @@ def of_settings(
     return np.broadcast_to(total, [*sizes.values()]).copy()
 
 
-def _versioned(label: str, plugins: dict[str, Any]) -> str:
-    plugin = plugins.get(label) or plugins.get(label.partition("(")[0])
-    return label + plugin["sha256"] if plugin else label
+def _versioned(label: str, sources: dict[str, Any]) -> str:
+    source = sources.get(label) or sources.get(label.partition("(")[0])
+    return label + source["sha256"] if source else label
 
 
 def of_values(

@@ -12,7 +12,7 @@ import xarray as xr
 
 from analysis import formats, latex, output
 from analysis.formats import Display, Style
-from analysis.results import sources
+from analysis.results import input_files
 
 
 class CaptionedFrame(pd.DataFrame):
@@ -23,10 +23,10 @@ class CaptionedFrame(pd.DataFrame):
     it prints like one, since its display no longer describes it.
     """
 
-    _metadata: ClassVar[list[str]] = ["display", "_described", "_sources"]
+    _metadata: ClassVar[list[str]] = ["display", "_described", "_inputs"]
     display: Display
     _described: pd.DataFrame
-    _sources: Sequence[str] = ()
+    _inputs: Sequence[str] = ()
 
     @classmethod
     def of(
@@ -34,7 +34,7 @@ class CaptionedFrame(pd.DataFrame):
     ) -> Self:
         """Join a result's numbers, their display, and the attributes that a subclass declares."""
         frame = cls(numbers.copy())
-        details |= {"display": display, "_described": numbers, "_sources": sources(results)}
+        details |= {"display": display, "_described": numbers, "_inputs": input_files(results)}
         for name, value in details.items():
             setattr(frame, name, value)
         return frame
@@ -64,7 +64,7 @@ class CaptionedFrame(pd.DataFrame):
         plain = plain.apply(lambda column: column.map(safe) if column.dtype.kind == "O" else column)
         if not isinstance(path_or_buf, str | os.PathLike):
             return plain.to_csv(path_or_buf, **options)
-        target = output.destination(path_or_buf, *self._sources, kind="data file")
+        target = output.destination(path_or_buf, *self._inputs, kind="data file")
         if not options:
             output.write_frame(target, self.reset_index().rename(columns=str))
             return None

@@ -13,7 +13,7 @@ import xarray as xr
 
 from analysis import ignored, output
 from analysis.formats import spreadsheet_safe
-from analysis.results import Source, as_results, axes, changed, metrics, sources, verify
+from analysis.results import Source, as_results, axes, changed, input_files, metrics, verify
 from analysis.selection import Selection
 from analysis.where import narrow
 
@@ -36,7 +36,7 @@ def export(results: Source, path: str | os.PathLike[str], **where: Any) -> None:
     from pyarrow import csv, parquet
 
     results = narrow(as_results(results), where)
-    target = output.destination(path, *sources(results), kind="data file")
+    target = output.destination(path, *input_files(results), kind="data file")
     writer = {".csv": csv.CSVWriter, ".parquet": parquet.ParquetWriter}.get(target.suffix.lower())
     if writer is None:
         output.write_frame(target, tidy(results))

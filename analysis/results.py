@@ -154,9 +154,9 @@ def attribute(results: xr.Dataset, name: str) -> Any:
     return json.loads(results.attrs.get(name, "{}"))
 
 
-def sources(results: xr.Dataset) -> list[str]:
+def input_files(results: xr.Dataset) -> list[str]:
     """The result's file and the data files that it was computed from. No output replaces them."""
-    series = attribute(results, "plugins").get("series", {}).values()
+    series = attribute(results, "sources").get("series", {}).values()
     tables = [attribute(results, "data"), *(json.loads(each["text"]) for each in series)]
     paths = {results.encoding.get("source"), *(table.get("path") for table in tables)}
     return [path for path in paths if path]

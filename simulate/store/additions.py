@@ -13,7 +13,7 @@ from simulate.study.variables import variables
 
 #: These describe the cells, so every file states its own.
 _OWN_ATTRIBUTES = {
-    *("format_version", "method_version", "study", "fixed", "changed", "ignored", "plugins"),
+    *("format_version", "method_version", "study", "fixed", "changed", "ignored", "sources"),
     *("data", "contents", "libraries", "created", "coordinates", "stage", "reasons"),
 }
 

@@ -28,7 +28,7 @@ def attributes(study: Study) -> dict[str, Any]:
         curves={name: each.along for name, each in variables(study).items() if each.along},
     )
     described = {"fixed": study.fixed, "changed": study.changed, "ignored": study.ignored}
-    described |= {"plugins": study.plugins} if study.plugins else {}
+    described |= {"sources": study.sources} if study.sources else {}
     described |= {"data": asdict(study.data)} if study.data else {}
     described |= {"contents": contents._asdict(), "libraries": libraries}
     return {

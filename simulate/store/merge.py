@@ -98,20 +98,20 @@ def union(studies: dict[Path, Study]) -> Study:
         grid=grid,
         typed=typed,
         fixed={name: value for name, value in first.fixed.items() if name not in grid},
-        plugins=_plugins(studies),
+        sources=_sources(studies),
         ignored=_joined([study.ignored for study in studies.values()]),
     )
 
 
-def _plugins(studies: dict[Path, Study]) -> dict[str, Any]:
-    plugins = _joined([study.plugins for study in studies.values()])
-    joint = replace(next(iter(studies.values())), plugins=plugins)
+def _sources(studies: dict[Path, Study]) -> dict[str, Any]:
+    sources = _joined([study.sources for study in studies.values()])
+    joint = replace(next(iter(studies.values())), sources=sources)
     for path, study in studies.items():
-        for name in plugins:
+        for name in sources:
             for label in study.values(name):
                 if study.version_of(name, label) != joint.version_of(name, label):
                     raise InputError(f"{path} was computed with another version of {label}.")
-    return plugins
+    return sources
 
 
 def _joined(tables: list[dict[str, dict[str, Any]]]) -> dict[str, dict[str, Any]]:

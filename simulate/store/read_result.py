@@ -108,7 +108,7 @@ def _study_of(results: xr.Dataset) -> Study:
         results.sizes.get("point", 0),
         json.loads(attrs.get("data", "null")),
         int(attrs["method_version"]),
-        plugins=json.loads(attrs.get("plugins", "null")),
+        sources=json.loads(attrs.get("sources", "null")),
         ignored=json.loads(attrs.get("ignored", "null")),
     )
 

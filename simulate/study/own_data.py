@@ -40,7 +40,7 @@ def load(tables: Mapping[str, Any] | Sequence[Mapping[str, Any]], folder: Path) 
 
 
 def describe(data: Data) -> dict[str, str]:
-    """Return one of many series as `Study.plugins` holds it. Its path is not part of its hash."""
+    """Return one of many series as `Study.sources` holds it. Its path is not part of its hash."""
     identity = json.dumps(asdict(data) | {"path": None})
     return {
         "text": json.dumps(asdict(data)),

@@ -105,7 +105,7 @@ def _from_tables(tables: Mapping[str, Any], folder: Path) -> Study:
     data = MANY if chosen else loaded[None][0] if loaded else None
     described = {"series": {label: own_data.describe(loaded[label][0]) for label in chosen}}
     rows = {label: loaded[label][1] for label in chosen or loaded}
-    study = Study(grid, typed, fixed, points, data, plugins=described if chosen else {}, rows=rows)
+    study = Study(grid, typed, fixed, points, data, sources=described if chosen else {}, rows=rows)
     study = with_plugins(study)
     checks.combinations(study)
     return replace(study, ignored=effects.ignored(study))
@@ -129,16 +129,16 @@ def _defaults(own: bool, processes: Any) -> dict[str, Label]:
 
 def with_plugins(study: Study) -> Study:
     """Return the study with the present code of the users' parts that it names."""
-    plugins = {kind: found for kind, found in study.plugins.items() if kind not in PLUGGABLE}
+    sources = {kind: found for kind, found in study.sources.items() if kind not in PLUGGABLE}
     shipments = {}
     for kind in PLUGGABLE:
         for label in filter(None, study.values(kind)):
             part = names.part(kind, label)[1].part
             if not part.built_in and (kind, part.name) not in shipments:
                 source = code.Source(part)
-                plugins.setdefault(kind, {})[part.name] = source.description()
+                sources.setdefault(kind, {})[part.name] = source.description()
                 shipments[kind, part.name] = Shipment(part, source)
-    return replace(study, plugins=plugins, shipments=shipments)
+    return replace(study, sources=sources, shipments=shipments)
 
 
 def _check_keys(grid: dict[str, Any], fixed: dict[str, Any], known: dict[str, Label]) -> None:

@@ -45,7 +45,7 @@ class Data:
         return {key: value for key, value in values.items() if value is not None}
 
 
-#: The `data` of a study with the axis `series`. Each of those is described in its `plugins`.
+#: The `data` of a study with the axis `series`. Each of those is described in its `sources`.
 MANY = Data(None, "", [], None, 0, "")
 
 
@@ -65,10 +65,10 @@ class Study:
     method_version: int = METHOD_VERSION
     #: For each parameter, the user's own parts or series among its values:
     #: {name: {"text": …, "sha256": …}}.
-    plugins: dict[str, dict[str, dict[str, str]]] = field(default_factory=dict)
+    sources: dict[str, dict[str, dict[str, str]]] = field(default_factory=dict)
     #: For each parameter, the values that leave others without effect: {label: [parameter, …]}.
     ignored: dict[str, dict[str, list[str]]] = field(default_factory=dict, compare=False)
-    #: The rows of `data` and the code of `plugins` travel to the workers, but are never stored.
+    #: The rows of `data` and the code of plug-ins travel to the workers, but are never stored.
     rows: dict[str | None, Rows] = field(default_factory=dict, compare=False, repr=False)
     shipments: dict[tuple[str, str], Any] = field(default_factory=dict, compare=False, repr=False)
 
@@ -125,12 +125,12 @@ class Study:
 
     @property
     def has_own_process(self) -> bool:
-        return "process" in self.plugins
+        return "process" in self.sources
 
     def data_of(self, series: str | None) -> Data:
         """Return one of many series by its label, or with None the only one."""
         if series is not None:
-            return Data(**json.loads(self.plugins["series"][series]["text"]))
+            return Data(**json.loads(self.sources["series"][series]["text"]))
         assert self.data
         return self.data
 
@@ -149,8 +149,8 @@ class Study:
     def version_of(self, name: str, label: Label) -> str | None:
         """Return the hash of a user's part or series. Each version has cells of its own."""
         key = label if name == "series" else str(label).partition("(")[0]
-        plugin = self.plugins.get(name, {}).get(key)
-        return plugin["sha256"] if plugin else None
+        source = self.sources.get(name, {}).get(key)
+        return source["sha256"] if source else None
 
     def ignored_by(self, name: str, label: Label) -> list[str]:
         """Return the parameters that have no effect where one has this value."""
@@ -188,7 +188,7 @@ class Study:
         grid = {name: _brief(values) for name, values in self.grid.items()}
         data = self.data and asdict(self.data)
         parts = grid, self.typed, self.fixed, self.curve_points, data, self.method_version
-        return json.dumps((*parts, self.plugins, self.ignored))
+        return json.dumps((*parts, self.sources, self.ignored))
 
     @cached_property
     def digest(self) -> str:
@@ -207,18 +207,18 @@ class Study:
         curve_points: int,
         data: dict[str, Any] | None,
         method_version: int,
-        plugins: dict[str, Any] | None = None,
+        sources: dict[str, Any] | None = None,
         ignored: dict[str, Any] | None = None,
     ) -> "Study":
         """Rebuild a study that was stored. A parameter that it does not name has its default."""
         axes = {name: compact(values) for name, values in grid.items()}
         if any(axes.get("pool", [fixed.get("pool")])):
             fixed = {"keep": "newest"} | fixed  # the only kind of pool before `keep` was named
-        settings = defaults(bool(data), "process" in (plugins or {})) | fixed
+        settings = defaults(bool(data), "process" in (sources or {})) | fixed
         fixed = {k: value for k, value in settings.items() if k not in grid and value is not None}
         own = Data(**data) if data else None
         ignored = NO_POOL if ignored is None else ignored
-        return cls(axes, typed, fixed, curve_points, own, method_version, plugins or {}, ignored)
+        return cls(axes, typed, fixed, curve_points, own, method_version, sources or {}, ignored)
 
     def to_toml(self) -> str:
         """Write the study as a study file, with every default."""

@@ -98,7 +98,7 @@ def _with_code(stored: Study) -> Study:
         if study.version_of(kind, label) != stored.version_of(kind, label):
             raise InputError(
                 f"the {kind} {label} has changed since this result was computed. Run the study "
-                "again, or restore its text from the result's attribute `plugins`."
+                "again, or restore its text from the result's attribute `sources`."
             )
     return study
 

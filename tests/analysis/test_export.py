@@ -88,7 +88,7 @@ def test_no_export_replaces_the_data_that_a_result_came_from(tmp_path):
     one = made_up.results(made_up.OWN)
     series = {"N00": {"text": json.dumps({"path": "sales.csv"}), "sha256": ""}}
     many = made_up.results(made_up.MANY).assign_attrs(
-        data="{}", plugins=json.dumps({"series": series})
+        data="{}", sources=json.dumps({"series": series})
     )
     for made in (one, many):
         for write in (partial(analysis.export, made), analysis.rank(made).to_csv):

@@ -56,7 +56,7 @@ def test_an_algorithm_and_an_expert_do_what_their_code_says(gmpp):
     stored = results.master_loss.sel(algorithm="leader(0.8)", expert="median", seed=2).item()
     assert cell.loss[cell.scored].sum() == pytest.approx(stored, rel=1e-12)
     assert (
-        "def predict(self, forecasts)" in json.loads(results.plugins)["algorithm"]["leader"]["text"]
+        "def predict(self, forecasts)" in json.loads(results.sources)["algorithm"]["leader"]["text"]
     )
     assert gmpp("plot", "series", "results.nc", "--plugin", "mine.py")[0] == 0
 

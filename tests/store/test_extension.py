@@ -98,16 +98,16 @@ def test_a_setting_without_effect_loses_no_cell():
 
 def test_cells_of_a_changed_plugin_are_computed_again(client, capsys):
     def with_version(sha256):
-        plugins = {"scheme": {"start": {"text": "", "sha256": sha256}}}
-        return replace(read_study(short(**BASE)), plugins=plugins)
+        sources = {"scheme": {"start": {"text": "", "sha256": sha256}}}
+        return replace(read_study(short(**BASE)), sources=sources)
 
     first = simulate.run(with_version("a"), "results.nc", client)
-    assert json.loads(first.plugins) == with_version("a").plugins
+    assert json.loads(first.sources) == with_version("a").sources
     for version, cells in [("a", 0), ("b", 6)]:
         capsys.readouterr()
         results = simulate.run(with_version(version), "results.nc", client)
         assert computed(capsys.readouterr().err) == cells
-    assert results.regret.equals(first.regret) and '"b"' in results.plugins
+    assert results.regret.equals(first.regret) and '"b"' in results.sources
 
 
 def test_a_file_that_another_process_has_open_is_replaced_safely(client):

@@ -48,8 +48,8 @@ def test_conflicting_cells_are_refused_and_round_off_is_not():
 
 def test_what_cannot_be_joined_is_refused(client):
     def with_version(sha256):
-        plugins = {"scheme": {"start": {"text": "", "sha256": sha256}}}
-        return replace(read_study(short()), plugins=plugins)
+        sources = {"scheme": {"start": {"text": "", "sha256": sha256}}}
+        return replace(read_study(short()), sources=sources)
 
     first = run(with_version("a"), "a.nc", client)
     run(with_version("b"), "plugin.nc", client)
