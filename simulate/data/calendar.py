@@ -11,6 +11,8 @@ MAX_PERIOD = 2016
 _MINUTE, _HOUR, _DAY, _WEEK, _YEAR = 60.0, 3600.0, 86_400.0, 604_800.0, 31_557_600.0
 #: Dates that are written as whole numbers: the least and the greatest, and the format or unit.
 _NUMBERED = {"%Y%m": (1e5, 3e5), "%Y%m%d": (1e7, 3e7), "s": (3e8, 5e9), "ms": (3e11, 5e12)}
+#: Spreadsheets count days from this one. Only a column's name tells that its numbers are such.
+_SERIAL, _DAY_ZERO = "serial", pd.Timestamp("1899-12-30")
 _ALWAYS = np.ones(1, bool)
 
 
@@ -107,6 +109,8 @@ def _as_dates(times: pd.Index) -> tuple[pd.DatetimeIndex | None, str | None]:
         return times.to_timestamp(), None
     if isinstance(times, pd.DatetimeIndex):
         return times, None
+    if "date" in str(times.name).lower() and times[0] >= 1e4 and times[-1] < 1e5:
+        return _DAY_ZERO + pd.to_timedelta(np.round(times * _DAY), unit="s"), _SERIAL
     for form, (least, greatest) in _NUMBERED.items():
         if times.dtype.kind == "i" and least <= times[0] and times[-1] < greatest:
             if form.startswith("%"):
@@ -124,6 +128,8 @@ def _like(dates: pd.DatetimeIndex, times: pd.Index, form: str | None) -> pd.Inde
         return dates.to_period(times.freq)
     if form is None:
         return dates.as_unit(times.unit)
+    if form == _SERIAL:
+        return ((dates - _DAY_ZERO) / pd.Timedelta(days=1)).astype(times.dtype)
     numbers = dates.strftime(form) if form.startswith("%") else dates.as_unit(form).asi8
     return pd.Index(numbers).astype(np.int64)
 

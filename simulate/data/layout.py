@@ -180,8 +180,12 @@ def _footer(cells: pd.DataFrame) -> list[int]:
         misplaced = _is_value(cells[column].iloc[:1].fillna("").item())
         no_values = not any(map(_is_value, row.dropna()))
         set_apart = cells.index[position] > cells.index[position - 1] + 1
+        # In a long table, the last series may well be called Total.
+        summary = _SUMMARY.fullmatch(label.strip()) and (
+            misplaced or _is_sole(cells[column], label)
+        )
         if (
-            _SUMMARY.fullmatch(label.strip())
+            summary
             or (no_values and (row.hasnans or (misplaced and not label.isalpha())))
             or (set_apart and misplaced)
         ):
@@ -189,6 +193,10 @@ def _footer(cells: pd.DataFrame) -> list[int]:
         elif not misplaced:
             break
     return list(cells.index[start:])
+
+
+def _is_sole(cells: pd.Series, label: str) -> bool:
+    return (cells == label).sum() == 1
 
 
 def _is_value(cell: str) -> bool:

@@ -32,10 +32,9 @@ def holds_numbers(table: Table, column: int) -> bool:
 def read_numbers(table: Table, column: int) -> np.ndarray:
     """Return a column as float64 with NaN where it is missing, or say which cell is no number."""
     cells = table.cells[column]
-    if not _is_typed(cells) and table.separator == ",":
-        with suppress(pa.ArrowInvalid):  # plain numbers, as programs write them, need no tidying
-            numbers = pa.array(cells.mask(cells == "")).cast(pa.float64())
-            cells = pd.Series(pd.arrays.ArrowExtensionArray(numbers), cells.index)
+    if table.separator:
+        with suppress(pa.ArrowInvalid):
+            cells = _plain_numbers(table, column)
     if not _is_typed(cells):
         text = _tidy(table.text(column))
         thousands = _OTHER_MARK[_decimal_mark(table, column, text)]
@@ -65,6 +64,18 @@ def read_values(table: Table, column: int) -> np.ndarray:
             'in Python). If it is a true value, add --missing none (missing = "none").',
         )
     return values
+
+
+def _plain_numbers(table: Table, column: int) -> pd.Series:
+    """Read numbers as programs write them, which need no tidying, or raise `ArrowInvalid`."""
+    cells = table.cells[column]
+    marks = ["."] if table.separator == "," else _possible_marks(_fits(table.sample(column)))
+    if marks != ["."]:  # a point may then part thousands, which is not plain
+        cells = cells.str.replace(".", "'")
+    if marks == [","]:
+        cells = cells.str.replace(",", ".")
+    numbers = pa.array(cells.mask(cells == "")).cast(pa.float64())
+    return pd.Series(pd.arrays.ArrowExtensionArray(numbers), cells.index)
 
 
 def _is_typed(cells: pd.Series) -> bool:

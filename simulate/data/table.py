@@ -61,16 +61,21 @@ class Table:
 
     def text(self, column: int) -> pd.Series:
         """Return the cells of a column that are not missing, as trimmed text."""
-        cells = self.cells[column].dropna()
+        return self._present(self.cells[column])
+
+    def sample(self, column: int) -> pd.Series:
+        """Return enough of a column's text, evenly spread, to tell what kind of column it is."""
+        text = self._present(self.cells[column].iloc[:: 1 + len(self.cells) // 1000])
+        if len(text) < 100 and len(self.cells) >= 1000:  # the column is sparse
+            text = self.text(column)
+        return text.iloc[:: 1 + len(text) // 1000]
+
+    def _present(self, cells: pd.Series) -> pd.Series:
+        cells = cells.dropna()
         if not isinstance(cells.dtype, pd.StringDtype):
             cells = cells.map(str)
         cells = cells.astype(TEXT).str.strip()
         return cells[~cells.str.lower().isin(MISSING.union(self.codes.words))]
-
-    def sample(self, column: int) -> pd.Series:
-        """Return enough of a column's text, evenly spread, to tell what kind of column it is."""
-        text = self.text(column)
-        return text.iloc[:: 1 + len(text) // 1000]
 
     def matches(self, name: str) -> list[int]:
         """List the columns of exactly this name, or else of it in other case or spacing."""

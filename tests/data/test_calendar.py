@@ -17,6 +17,11 @@ def numbered(times, form):
     return times.strftime(form).astype(np.int64)
 
 
+def serial(times, kind):
+    """As a spreadsheet counts them, in which 1 January 2001 is day 36892."""
+    return pd.Index(36892 + (times - times[0]) / pd.Timedelta(days=1), name="Date").astype(kind)
+
+
 HOURS = dates("h", 2000)
 GRIDS = {
     "five minutes": (dates("5min"), (288, 2016)),
@@ -34,6 +39,10 @@ GRIDS = {
     "periods": (pd.period_range("2001Q1", periods=80, freq="Q"), (4,)),
     "numbered days": (numbered(dates("D"), "%Y%m%d"), (7, 365)),
     "numbered months": (numbered(dates("MS"), "%Y%m"), (12,)),
+    "serial days": (serial(dates("D"), int), (7, 365)),
+    "serial months": (serial(dates("MS"), int), (12,)),
+    "serial six hours": (serial(dates("6h"), float), (4, 28)),
+    "steps that look serial": (pd.Index(36892 + np.arange(80), name="step"), ()),
     "epoch": (pd.Index(10**9 + 3600 * np.arange(400)), (24, 168)),
     "steps": (pd.Index(5 * np.arange(80)), ()),
 }

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from simulate.data import read_series, sources
+from simulate.data import read_many, read_series, sources
 from simulate.errors import InputError
 
 CLEAN = "date,temp,sales\n2024-01-30,1.5,1200\n2024-01-31,-2.25,985.5\n2024-02-01,3,\n"
@@ -288,3 +288,19 @@ def test_files_that_cannot_be_read(tmp_path):
     for name in ("two.zip", "cut.csv.gz", "text.parquet", "absent.csv"):
         with pytest.raises(InputError, match=name):
             read_series(tmp_path / name, "sales")
+
+
+def test_a_last_series_called_total_is_no_footer(tmp_path):
+    rows = "".join(
+        f"{shop},{year},{year % 7}\n" for shop in ("A", "Total") for year in (2020, 2021)
+    )
+    (tmp_path / "long.csv").write_text("shop,year,sales\n" + rows)
+    assert read_many(tmp_path / "long.csv", "sales", "shop")["Total"].responses.tolist() == [4, 5]
+
+
+@pytest.mark.parametrize(
+    ("usual", "rare", "value"), [("1,5", "1.200", 1200), ("15", "1.25", 1.25), ("", "2,5", 2.5)]
+)
+def test_one_cell_of_a_long_column_is_read_by_its_own_marks(read, usual, rare, value):
+    rows = [f"{k};{rare if k == 1001 else usual};{k % 7}\n" for k in range(3000)]
+    assert read("t;x;sales\n" + "".join(rows)).signals[1001] == value
