@@ -1,6 +1,5 @@
 """Checks of a study that involve several parameters, or a formula's values."""
 
-import logging
 import math
 
 import numpy as np
@@ -12,8 +11,6 @@ from simulate.study import effects, names
 from simulate.study.parameters import LONGEST_SERIES, PARAMETERS, PLUGGABLE
 from simulate.study.study import Study
 from simulate.study.worlds import WORLDS
-
-log = logging.getLogger("gmpp")
 
 MOST_CELLS = 200_000_000
 #: The most numbers in one series, its lags included. Working on it takes about 50 bytes for each.
@@ -157,12 +154,6 @@ def _own_series(study: Study) -> int:
             f"warmup = {warmup} leaves nothing to score: {label or series[label].target} has only "
             f"{series[label].rows} values."
         )
-    parts = [study.choice("algorithm", label).part for label in study.values("algorithm")]
-    signals = any(data.features or data.experts for data in series.values()) or max(
-        study.values("lags")
-    )
-    if not signals and any(part.weighs_experts for part in parts):
-        log.warning("With no features and no lags, each expert is a plain mean. Try lags = [1, 5].")
     return max(max(data.rows, len(data.experts)) for data in series.values())
 
 

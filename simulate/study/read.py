@@ -88,6 +88,8 @@ def _from_tables(tables: Mapping[str, Any], folder: Path) -> Study:
             raise InputError(f"{name} has several values under [fixed]. Move it to [grid].")
     settings |= given_fixed
     loaded = own_data.load(tables["data"], folder) if "data" in tables else {}
+    if loaded and not any(data.features or data.experts for data, _ in loaded.values()):
+        settings["lags"] = given_fixed.get("lags", 1)  # or each expert would be a plain mean
     if chosen := _chosen_series(loaded, given_grid.get("series", settings.pop("series", None))):
         given_grid["series"] = chosen
     always = {name: settings[name] for name in ALWAYS_AXES if name in settings}

@@ -8,6 +8,7 @@ import pytest
 import xarray as xr
 
 import simulate
+from simulate.study.read import read_study
 from tests.naive.rivals import mlpol_weights
 from tests.studies import assert_same, computed
 
@@ -109,3 +110,10 @@ def test_given_forecasts_are_the_experts_unclipped_and_may_sleep(client):
         assert cell.forecast[t] == pytest.approx(p)
         r = np.nan_to_num(2 * (p - y[t]) * (p - f))
         regrets, squares, greatest = regrets + r, squares + r**2, max(greatest, *r**2)
+
+
+def test_a_series_with_no_features_has_one_lag_unless_told_otherwise():
+    data = {"path": "statsmodels:macrodata", "target": "unemp", "features": []}
+    assert read_study({"data": data}).changed == {"lags": 1}
+    assert read_study({"data": data, "fixed": {"lags": 0}}).fixed["lags"] == 0
+    assert read_study({"data": data | {"features": ["cpi"]}}).fixed["lags"] == 0
