@@ -22,8 +22,6 @@ import analysis
 import simulate
 from benchmarks.measuring import fastest, show
 from simulate.core import processes
-from simulate.core.auto.filters import Filters
-from simulate.core.auto.master import Master
 from simulate.study.parameters import defaults
 from simulate.study.read import read_study
 from simulate.study.worlds import WORLDS
@@ -82,27 +80,6 @@ def in_harder_worlds(seeds: range, results: Path | None) -> None:
         show("", auto / rolling, "×", 1)
 
 
-def ablation(seeds: range) -> None:
-    print("The rise in excess loss without one filter, in the world where it is greatest")
-    names, losses = Filters(10).names, {}
-    for world, noise, seed in itertools.product(WORLDS, NOISES, seeds):
-        series = processes.draw(
-            defaults(own=False) | WORLDS[world] | {"noise": noise, "seed": seed}
-        )
-        y, scored = series.responses, slice(series.first_scored, None)
-        experts = Filters(10).forecast_rows(series.signals, y)
-        for dropped in ("none", *names):
-            kept = experts[:, [name != dropped for name in names]]
-            excess = (Master(kept.shape[1]).forecast_rows(kept, y) - y) ** 2 - (
-                series.truth - y
-            ) ** 2
-            losses[dropped, world, noise, seed] = excess[scored].sum()
-    means = pd.Series(losses).groupby(level=[0, 1, 2]).mean()
-    for name in names:
-        rises = 100 * (means[name] / means["none"] - 1)
-        show("{}: {}, noise {}".format(name, *rises.idxmax()), rises.max(), "%")
-
-
 def costs() -> None:
     print("Time and memory")
     cell = read_study({"fixed": {"algorithm": "auto"}})
@@ -138,7 +115,6 @@ def main() -> None:
     costs()
     near_the_limit(seeds)
     in_harder_worlds(seeds, args.results)
-    ablation(seeds[:5])
 
 
 if __name__ == "__main__":

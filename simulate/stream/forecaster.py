@@ -169,25 +169,17 @@ class Forecaster:
         if self.interval:
             columns.append(self._conformal.run(results[:, :1], positions, responses))
         past = values, _, latest = self._naive.run(positions, responses)
+        fitted = None
         if self._regressions:
-            others = self._regressions.run(signals, responses, past, compared)
+            fitted = self._regressions.run(signals, responses, past, compared)
         if not compared:
             return []
-        if self._regressions:
-            periods, rest = results[:, 1].astype(int), []
-        else:
-            others = baselines.mean_of_awake(signals)
-            periods, rest = (
-                np.full(len(results), min(self.periods or [0])),
-                [signals, results[:, 1:]],
-            )
-        return [
-            *columns,
-            values[latest],
-            others,
-            self._naive.seasonal(past, positions, periods),
-            *rest,
-        ]
+        if fitted is not None:
+            seasonal = self._naive.seasonal(past, positions, results[:, 1].astype(int))
+            return [*columns, values[latest], fitted, seasonal]
+        periods = np.full(len(results), min(self.periods, default=0))
+        others = baselines.mean_of_awake(signals), self._naive.seasonal(past, positions, periods)
+        return [*columns, values[latest], *others, signals, results[:, 1:]]
 
     def _bound_names(self) -> list[str]:
         return [f"{end}_{level:.10g}" for level in self.interval for end in ("lower", "upper")]

@@ -18,11 +18,13 @@ def read_values(rows: Any, names: Sequence[Hashable]) -> np.ndarray:
     """Return rows as floats, with NaN where a value is missing. The target's name is None."""
     if isinstance(rows, np.ndarray) and rows.dtype.kind in "fiub":
         values = rows.astype(float, order="C")
-        for row, column in np.argwhere(np.abs(values) > LARGEST):
+        if (large := np.abs(values) > LARGEST).any():
+            row, column = np.argwhere(large)[0]
             raise _refusal(values[row, column].item(), names[column])
     else:
         values = np.array([list(map(_number, row, names)) for row in rows])
-    return np.where(np.abs(values) < SMALLEST, 0.0, values).reshape(len(rows), len(names))
+    values[np.abs(values) < SMALLEST] = 0.0
+    return values.reshape(len(rows), len(names))
 
 
 def _number(value: Any, name: Hashable) -> float:

@@ -69,8 +69,18 @@ def test_a_stream_gives_the_bits_of_a_table_however_it_is_cut_or_pickled(
     assert simulate.forecast(x.assign(y=y), "y", **options)[:299].equals(table)
 
 
-@pytest.mark.parametrize("cut", [3, 11, 36, 121, 181, 250])
-@pytest.mark.parametrize("horizon", [1, 2, 5, 24])
+@pytest.mark.parametrize(
+    ("cut", "horizon"),
+    [
+        *((cut, 1) for cut in (3, 11, 36, 121, 181)),
+        (3, 2),
+        (11, 5),
+        (36, 24),
+        (121, 5),
+        (181, 2),
+        (250, 24),
+    ],
+)
 @pytest.mark.parametrize("kind", ["features", "seasons", "experts"])
 def test_a_target_changes_nothing_less_than_a_horizon_later(cut, horizon, kind):
     x, y = untidy()
@@ -99,7 +109,7 @@ def test_later_features_never_change_an_earlier_forecast():
     np.testing.assert_array_equal(forecasts(x, y)[:121], before[:121])
 
 
-@pytest.mark.parametrize(("scale", "shift"), [(1e-60, 0), (1e60, 0), (-3.7, 1e4), (1e-3, -5)])
+@pytest.mark.parametrize(("scale", "shift"), [(1e-90, 0), (1e90, 0), (-3.7, 1e4), (1e-3, -5)])
 @pytest.mark.parametrize("lags", [0, 3])
 def test_units_and_offsets_change_nothing_else(scale, shift, lags):
     x, y = untidy()

@@ -34,3 +34,19 @@ def test_intervals_recover_from_a_long_constant_stretch():
     assert (table["upper_90"][10:3001] == 0).all()
     covered = (table["lower_90"] <= y) & (y <= table["upper_90"])
     assert covered[3100:].mean() == pytest.approx(0.9, abs=0.02)
+
+
+def test_a_walk_is_covered_just_after_its_gaps():
+    kept = np.flatnonzero(np.arange(12_000) % 40 < 25)
+    y = np.random.default_rng(2).normal(size=12_000).cumsum()[kept]
+    table = Forecaster(interval=90, period="none").forecast_many(None, y, kept)
+    covered = (table["lower_90"] <= y) & (y <= table["upper_90"])
+    assert covered[kept % 40 == 0][10:].mean() == pytest.approx(0.9, abs=0.05)
+
+
+def test_far_ahead_a_walk_has_nearly_the_least_error_and_width():
+    y = np.random.default_rng(3).normal(size=12_000).cumsum()
+    table = Forecaster(interval=90, period="none", horizon=168).forecast_many(None, y)[1000:]
+    errors = (table[["forecast", "last_value"]].sub(y[1000:], axis=0) ** 2).mean()
+    assert errors["forecast"] < 1.25 * errors["last_value"]
+    assert (table["upper_90"] - table["lower_90"]).mean() < 1.6 * 2 * 1.645 * np.sqrt(168)

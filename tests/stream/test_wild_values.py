@@ -60,3 +60,19 @@ def test_nothing_is_below_zero_until_a_target_is(horizon):
     result = table(y, horizon=horizon, interval=90)[["forecast", "lower_90"]]
     assert result[: 500 + horizon].min().min() == 0
     assert (result[550:] < 0).all().all()
+
+
+@pytest.mark.parametrize(("effect", "share"), [(0, 0.5), (0, 0.1), (100, 0.5)])
+def test_a_dummy_that_first_changes_with_a_leap_does_not_cost_the_memory_of_regimes(effect, share):
+    random = np.random.default_rng(0)
+    x, slopes = (
+        random.normal(size=(1200, 3)),
+        random.normal(0, 4, (3, 3))[np.arange(1200) // 100 % 3],
+    )
+    dummy = 1.0 * (random.random(1200) < share)
+    x[:4], x[4], dummy[:5] = x[:4] / 20, 1.5 * np.sign(slopes[4]), [0, 0, 0, 0, 1]
+    truth = (x * slopes).sum(axis=1) + effect * dummy
+    result = Forecaster().forecast_many(
+        pd.DataFrame(x).assign(d=dummy), truth + random.normal(size=1200)
+    )
+    assert np.mean((result["forecast"] - truth)[300:] ** 2) < 2.5  # 4 to 12 with the filters asleep

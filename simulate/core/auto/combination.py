@@ -8,6 +8,7 @@ import math
 
 import numpy as np
 
+from simulate.core.algorithms import weighted_mean
 from simulate.core.auto.master import Master
 from simulate.core.auto.scratch import scratch
 from simulate.jit import Compiled, inlined
@@ -27,16 +28,6 @@ def among_awake(weights: np.ndarray, forecasts: np.ndarray, shares: np.ndarray) 
     for i in range(len(weights)):
         share = weights[i] / total if total > 0 else 1 / max(awake, 1.0)
         shares[i] = 0.0 if math.isnan(forecasts[i]) else share
-
-
-@inlined
-def weighted_mean(weights: np.ndarray, forecasts: np.ndarray) -> float:
-    """Return the mean under weights that sum to 1, or NaN if all are 0."""
-    mean, some = 0.0, False
-    for i in range(len(weights)):
-        if weights[i] > 0:
-            mean, some = mean + weights[i] * forecasts[i], True
-    return mean if some else math.nan
 
 
 class Combination(Compiled):

@@ -6,8 +6,9 @@ import numpy as np
 
 from simulate.core.auto.filters import Filters
 from simulate.core.auto.guard import Guard
+from simulate.core.auto.horizon import overlap
 from simulate.core.auto.lagged import Regression, recent_lags, seasonal_lags
-from simulate.core.auto.master import Master
+from simulate.core.auto.master import RATE, Master
 from simulate.core.auto.scratch import scratch
 from simulate.core.auto.structural import MEMORIES, Structural
 from simulate.jit import Compiled
@@ -61,14 +62,16 @@ class Ensemble(Compiled):
         self.filtered = features if features and lags is None else features + few
         self.filters = Filters(self.filtered)
 
-        experts = 1 + len(MEMORIES) * len(self.structural) + len(self.regressions)
-        experts += self.filters.count
-        prior = np.ones(experts)
-        prior[1 : 1 + len(MEMORIES) * len(self.structural)] = STRUCTURAL_PRIOR
-        self.master = Master(experts, prior=prior)
+        kinds = ("structural", "structural_with_features")[: len(self.structural)]
+        means = [f"{kind}({memory})" for kind in kinds for memory in MEMORIES]
+        regressions = ["lags", "recent_lags", "more_lags", "season", "second_season"]
+        #: The experts, in the order of their forecasts.
+        self.names = ("last", *means, *regressions[: len(self.regressions)], *self.filters.names)
+        prior = np.array([STRUCTURAL_PRIOR if name in means else 1.0 for name in self.names])
+        self.master = Master(len(self.names), RATE / overlap(horizon), prior)
         self.experts_at = _DESIGN + features + len(all_lags)
-        self.record_size = self.experts_at + experts
-        self.room = scratch(len(MEMORIES))
+        self.record_size = self.experts_at + len(self.names)
+        self.stand_ins = scratch(len(MEMORIES))
 
     def forecast(self, inputs: np.ndarray, position: int, record: np.ndarray) -> None:
         """Ask every expert, and then the master."""
@@ -171,5 +174,5 @@ class Ensemble(Compiled):
         """In a gap, the structural models' forecast stands in for the response."""
         if position <= self.last:
             return self.history[position % len(self.history)]
-        self.structural[0].predict(self.room[:0], position, self.room)
-        return self.room[0]
+        self.structural[0].predict(self.stand_ins[:0], position, self.stand_ins)
+        return self.stand_ins[0]

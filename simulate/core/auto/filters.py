@@ -1,12 +1,10 @@
 """The regression experts of `auto`: one switching filter, under several assumptions."""
 
-import math
-
 import numpy as np
 
 from simulate.core.auto.regimes import Model, Regimes
 from simulate.core.auto.scratch import scratch
-from simulate.jit import Compiled, kernel
+from simulate.jit import Compiled
 
 MODELS = {
     "steady": Model(freedom=200),
@@ -36,14 +34,6 @@ class Filters(Compiled):
         self.recalled = scratch(self.filters[0].capacity)
         self.filters.append(Regimes(len(self.recalled), BLEND))
 
-    def forecast_rows(self, signals: np.ndarray, responses: np.ndarray) -> np.ndarray:
-        """Forecast each row, and then learn it unless its response is NaN."""
-        forecasts = np.empty((len(signals), self.count))
-        _forecast_rows(
-            self, np.array(signals, float, order="C"), np.array(responses, float), forecasts
-        )
-        return forecasts
-
     def predict(self, signal: np.ndarray, forecasts: np.ndarray) -> None:
         """Fill in each expert's forecast for a finite signal. Before any response, all are NaN."""
         self.filters[0].recall(signal, self.recalled)
@@ -55,13 +45,3 @@ class Filters(Compiled):
         self.filters[0].recall(signal, self.recalled)
         for i in range(self.count):
             self.filters[i].update(signal if i < self.count - 1 else self.recalled, response)
-
-
-@kernel
-def _forecast_rows(
-    filters: Filters, signals: np.ndarray, responses: np.ndarray, forecasts: np.ndarray
-) -> None:
-    for t in range(len(signals)):
-        filters.predict(signals[t], forecasts[t])
-        if not math.isnan(responses[t]):
-            filters.update(signals[t], responses[t])

@@ -18,6 +18,8 @@ BELIEVABLE = 1000.0
 FIRST_ROWS = 10
 #: There, a value is wild if it lies so many interquartile ranges from the median.
 FIRST_REACH = 100.0
+#: Spikes are rare while there are fewer than this many for each other row.
+RARE = 0.2
 
 
 class Guard(Compiled):
@@ -27,8 +29,11 @@ class Guard(Compiled):
         self.periods = np.array(periods, np.int64)
         self.anchors, self.latest = np.full(features, np.nan), np.zeros(features)
         self.lows, self.highs = np.zeros(features), np.zeros(features)
-        #: Beyond these, a feature has foretold a leap; and for how many rows running one has been.
-        self.ordinary, self.spell = np.tile([-np.inf, np.inf], (features, 1)), 0
+        #: Beyond these, a feature has foretold a spike.
+        self.ordinary = np.tile([-np.inf, np.inf], (features, 1))
+        self.usual_low, self.usual_high = math.inf, -math.inf  # of the responses in other rows
+        #: How many more foretold spikes came than did not, and how many were foretold of late.
+        self.confirmed, self.foretold = 0, 0.0
         self.origin, self.shift = 0.0, 0.0  # the first response, and the sum of the leaps since
         self.rows, self.low, self.high = 0, 0.0, 0.0
         self.negative = False  # whether any response has been
@@ -83,19 +88,32 @@ class Guard(Compiled):
         span, excess = self.high - self.low, max(self.low - value, value - self.high)
         wild = min(excess, abs(value - forecast)) > RESPONSE_REACH * span > 0
         leaping, wild_feature = self._widen(signal, excess > span, wild)
-        self.spell = self.spell + 1 if self.foretells(signal) else 0
-        if self.spell > FIRST_ROWS:  # it is no spike, but how things now are
-            for j in range(len(self.anchors)):
-                self.ordinary[j, 0], self.ordinary[j, 1] = -math.inf, math.inf
         if wild and self.rows > FIRST_ROWS and not leaping:
             self.leap, self.held_at = value - forecast, position
             if self.lasting >= 0 and excess < BELIEVABLE * span:
                 self.followed = self.leap
             # The range grows all the same, so that values that keep coming are let in at last.
             value = self.bounded(value)
+        self._judge_spikes(signal, value)
         self._hold(position, self.leap)
         self.low, self.high = min(self.low, value), max(self.high, value)
         return math.nan if self.leap or wild_feature else value
+
+    def _judge_spikes(self, signal: np.ndarray, value: float) -> None:
+        """Take a feature for an ordinary one if its spikes fail to come, or are not rare."""
+        if not self.foretells(signal):
+            self.usual_low, self.usual_high = (
+                min(self.usual_low, value),
+                max(self.usual_high, value),
+            )
+            self.foretold = max(self.foretold - RARE, 0.0)
+            return
+        self.confirmed += -1 if self.usual_low <= value <= self.usual_high else 1
+        self.foretold += 1
+        if self.confirmed <= 0 or self.foretold > FIRST_ROWS:
+            self.confirmed, self.foretold = 0, 0.0
+            for j in range(len(self.anchors)):
+                self.ordinary[j, 0], self.ordinary[j, 1] = -math.inf, math.inf
 
     def _widen(self, signal: np.ndarray, response_leaps: bool, far: bool) -> tuple[bool, bool]:
         """Tell whether a feature leaps, which may be why the response does, or is wild alone."""

@@ -25,6 +25,11 @@ class Model(Protocol):
         """Learn a row's response, which may be NaN."""
 
 
+def overlap(horizon: int) -> int:
+    """Return how many times more slowly to learn from errors, which at a horizon are much alike."""
+    return max(1, horizon // 4)
+
+
 M = TypeVar("M", bound=Model)
 
 
@@ -36,9 +41,11 @@ class Horizon(Generic[M], Compiled):
         self.records = np.zeros((horizon, model.record_size))
         self.positions, self.responses = np.zeros(horizon, np.int64), np.zeros(horizon)
 
-    def run(self, inputs: np.ndarray, positions: np.ndarray, responses: np.ndarray) -> np.ndarray:
-        """Take the next rows, and return their results."""
-        results = np.empty((len(inputs), self.model.results))
+    def run(
+        self, inputs: np.ndarray, positions: np.ndarray, responses: np.ndarray, whole: bool = False
+    ) -> np.ndarray:
+        """Take the next rows, and return their results or their `whole` records."""
+        results = np.empty((len(inputs), self.model.record_size if whole else self.model.results))
         _run(self, *_plain(inputs, positions, responses), results, True)
         return results
 

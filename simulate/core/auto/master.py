@@ -1,10 +1,16 @@
-"""The master of `auto`: Fixed Share at the adaptive rate, over a fixed set of forecasts."""
+"""The master of `auto`: Fixed Share at the adaptive rate, over a fixed set of forecasts.
+
+The algorithm `fixed_share` is for a growing pool in a sweep. It takes its rates from arrays as long
+as the series and its losses from bounds, and a stream has neither.
+"""
 
 import math
 
 import numpy as np
 
-from simulate.jit import Compiled, kernel
+from simulate.jit import Compiled
+
+RATE = 0.2
 
 
 class Master(Compiled):
@@ -22,19 +28,11 @@ class Master(Compiled):
     #: η × the master's loss is at most this. At a switch, the least wrong is only lucky.
     MOST_GAIN = 3.0
 
-    def __init__(self, count: int, rate: float = 0.2, prior: np.ndarray | None = None) -> None:
+    def __init__(self, count: int, rate: float = RATE, prior: np.ndarray | None = None) -> None:
         self.rate = float(rate)
         self.prior = np.full(count, 1 / count) if prior is None else prior / np.sum(prior)
         self.weights = self.prior.copy()  # they add up to 1, sleepers included
         self.steps, self.recent_loss, self.recent_steps, self.usual_loss = 0, 0.0, 0.0, 0.0
-
-    def forecast_rows(self, forecasts: np.ndarray, responses: np.ndarray) -> np.ndarray:
-        """Combine each row, and then learn unless its response is NaN or all are asleep."""
-        combined = np.empty(len(forecasts))
-        _forecast_rows(
-            self, np.array(forecasts, float, order="C"), np.array(responses, float), combined
-        )
-        return combined
 
     def predict(self, forecasts: np.ndarray) -> float:
         """Return the weighted mean of those who are awake, or NaN."""
@@ -70,13 +68,3 @@ class Master(Compiled):
         alpha = 1 / (self.steps + 1)
         for i in range(len(forecasts)):
             self.weights[i] = (1 - alpha) * self.weights[i] / total + alpha * self.prior[i]
-
-
-@kernel
-def _forecast_rows(
-    master: Master, forecasts: np.ndarray, responses: np.ndarray, combined: np.ndarray
-) -> None:
-    for t in range(len(forecasts)):
-        combined[t] = master.predict(forecasts[t])
-        if not math.isnan(responses[t]):
-            master.update(forecasts[t], responses[t])

@@ -1,11 +1,10 @@
 """Find the periods of a series' seasons from its values."""
 
 import math
+from itertools import accumulate
 
 import numpy as np
 from scipy.special import fdtrc
-
-from simulate.jit import kernel
 
 #: Periods that calendars make, which need less evidence than the others.
 USUAL = (4, 5, 7, 12, 24, 48, 52, 96, 168, 288, 365)
@@ -13,6 +12,7 @@ USUAL = (4, 5, 7, 12, 24, 48, 52, 96, 168, 288, 365)
 USUAL_DOUBT, OTHER_DOUBT = 1e-3, 1e-4
 #: A period must have come round so many times.
 LEAST_CYCLES = 2.5
+#: The shares of an error that smoothings carry on, from a random walk's to nearly a mean's.
 _CARRIED = (0.0, 0.4, 0.7, 0.9)
 
 
@@ -29,8 +29,7 @@ def find_periods(values: np.ndarray) -> tuple[int, ...]:
     candidates = np.arange(2, int(count / LEAST_CYCLES) + 1)
     if not len(candidates) or not (total := np.nansum(changes**2)):
         return ()
-    explained = np.zeros(len(candidates))
-    _explain(changes, explained, np.zeros((2, candidates[-1])))
+    explained = _explained(changes, candidates)
     doubts = np.where(np.isin(candidates, USUAL), USUAL_DOUBT, OTHER_DOUBT / candidates**2)
     doubts *= min(1, (50 / count) ** 2)  # a true season grows ever clearer, so chance need not
 
@@ -63,34 +62,25 @@ def _whitened(changes: np.ndarray) -> np.ndarray:
     if high - low <= 1e-9 * max(abs(low), abs(high)):
         return changes[:0]
     changes = (changes.clip(low, high) - known.clip(low, high).mean()) / (high - low)
-    errors = np.empty((len(_CARRIED), len(changes)))
-    _smoothing_errors(changes, errors)
+    errors = np.array([_smoothing_errors(changes, carried) for carried in _CARRIED])
     changes = errors[np.nansum(errors**2, axis=1).argmin()]
     owed = np.nansum(changes[1:] * changes[:-1]) / np.nansum(changes**2)
     return changes[1:] - owed * changes[:-1]
 
 
-@kernel
-def _smoothing_errors(changes: np.ndarray, errors: np.ndarray) -> None:
-    """Write the errors of exponential smoothings, from a random walk's to nearly a mean's."""
-    for k in range(len(_CARRIED)):
-        error = 0.0
-        for t in range(len(changes)):
-            errors[k, t] = changes[t] + _CARRIED[k] * error
-            error = 0.0 if math.isnan(changes[t]) else errors[k, t]
+def _smoothing_errors(changes: np.ndarray, carried: float) -> list[float]:
+    """Return the errors of exponential smoothing, which starts afresh after a missing value."""
+
+    def next_error(error: float, change: float) -> float:
+        return change if math.isnan(error) else change + carried * error
+
+    return list(accumulate(changes.tolist(), next_error))
 
 
-@kernel
-def _explain(changes: np.ndarray, explained: np.ndarray, scratch: np.ndarray) -> None:
-    """For each period from 2, find the sum of squares that the means of its points explain."""
-    sums, counts = scratch[0], scratch[1]
-    for period in range(2, len(explained) + 2):
-        sums[:period] = counts[:period] = 0.0
-        for start in range(0, len(changes), period):
-            cycle = changes[start : start + period]
-            for point in range(len(cycle)):
-                known = not math.isnan(cycle[point])
-                sums[point] += cycle[point] if known else 0.0
-                counts[point] += known
-        for point in range(period):
-            explained[period - 2] += sums[point] ** 2 / max(counts[point], 1.0)
+def _explained(changes: np.ndarray, periods: np.ndarray) -> np.ndarray:
+    """For each period, return the sum of squares that the means of its points explain."""
+    steps, starts = np.flatnonzero(~np.isnan(changes)), np.cumsum(periods) - periods
+    points = (starts[:, None] + steps % periods[:, None]).ravel()
+    sums = np.bincount(points, np.tile(changes[steps], len(periods)), periods.sum())
+    counts = np.bincount(points, minlength=periods.sum())
+    return np.add.reduceat(sums**2 / np.maximum(counts, 1), starts)

@@ -78,10 +78,10 @@ class Structural(Compiled):
         table = dict(zip(_COLUMNS.split(), _TABLE.T, strict=True))
         self.damping, self.persistence = table["damping"].copy(), table["persistence"].copy()
         self.noise = np.exp(table["noise"])
-        self.waves, shares, pace = _waves(periods, table["smoothness"])
+        self.waves, shares, speed = _waves(periods, table["smoothness"])
         shocks = np.exp([table[name] for name in ("level", "drift", "slope", "deviation")])
         season, effects = np.exp(table["season"]), np.zeros((features, MODELS))
-        self.shocks = np.concatenate([shocks, season * shares * pace, effects])
+        self.shocks = np.concatenate([shocks, season * shares * speed, effects])
         self.effect_shocks = EFFECT_STEP * season / max(features, 1)
         settled = shocks[SLOPE:] / (1 - np.array([self.damping, self.persistence]) ** 2)
         first = [np.zeros(MODELS), np.exp(table["drift_prior"]), *settled]
@@ -309,7 +309,7 @@ def _least(values: np.ndarray) -> float:
 
 
 def _waves(periods: tuple[int, ...], smoothness: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Return each wave's period, order, phase and height, its share of variance, and its pace."""
+    """Return each wave's period, order, phase and height, its share of variance, and its speed."""
     waves, shares, frequencies = [], [np.zeros((0, MODELS))], set()
     for period, most_waves in zip(periods, WAVES, strict=False):
         orders = [k for k in range(1, period // 2 + 1) if k / period not in frequencies]

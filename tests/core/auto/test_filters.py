@@ -1,27 +1,30 @@
 """The regression experts of `auto`, and its master."""
 
-import pickle
-
 import numpy as np
+import pandas as pd
 import pytest
 
-from simulate.core.auto.filters import Filters
+from simulate.core.auto.ensemble import Ensemble
+from simulate.core.auto.filters import MODELS
+from simulate.core.auto.horizon import Horizon
 from simulate.core.auto.master import Master
+from simulate.core.auto.regimes import Regimes
 from simulate.core.auto.regressions import Regressions
 from tests.core.test_worlds import draw
 
-SHORT = {"dimension": 3, "length": 300, "generators": 3, "min_segment": 40, "max_segment": 80}
 
-
-def forecasts(signals, responses):
-    return Filters(signals.shape[1]).forecast_rows(signals, responses)
+def ensemble_run(signals, responses):
+    """Return the ensemble after a series, and its own and its filters' forecasts."""
+    model = Ensemble(signals.shape[1], (), 1, None)
+    records = Horizon(model, 1).run(signals, np.arange(len(responses)), responses, whole=True)
+    experts = pd.DataFrame(records[:, model.experts_at :] + responses[0], columns=model.names)
+    return model, experts[list(model.filters.names)].assign(master=records[:, 0])
 
 
 def excess_losses(**settings):
     series = draw(**settings)
-    filters, scored = Filters(10), slice(series.first_scored, None)
-    errors = filters.forecast_rows(series.signals, series.responses) - series.truth[:, None]
-    return dict(zip(filters.names, np.sum(errors[scored] ** 2, axis=0), strict=True))
+    errors = ensemble_run(series.signals, series.responses)[1].sub(series.truth, axis=0)
+    return (errors[series.first_scored :] ** 2).sum(skipna=False)
 
 
 def test_a_regression_is_the_posterior_of_its_terms():
@@ -41,9 +44,8 @@ def test_a_regression_is_the_posterior_of_its_terms():
 
 
 def test_the_filter_finds_the_regimes_the_noise_and_the_outliers():
-    series, filters = draw(noise=2, outliers=0.05), Filters(10)
-    filters.forecast_rows(series.signals, series.responses)
-    steady = filters.filters[0]
+    series = draw(noise=2, outliers=0.05)
+    steady = ensemble_run(series.signals, series.responses)[0].filters.filters[0]
     assert steady.remembered == 5
     assert np.sqrt(steady.noise) * abs(steady.scales.units[-1]) == pytest.approx(2, rel=0.2)
     # It counts too few, since at first an outlier may look like a switch.
@@ -62,49 +64,26 @@ def test_the_filter_finds_the_regimes_the_noise_and_the_outliers():
     ],
 )
 def test_each_expert_is_the_best_in_its_own_world(world, best):
-    losses = excess_losses(**world)
-    assert min(losses, key=losses.get) == best
+    assert excess_losses(**world).drop("master").idxmin() == best
 
 
-def test_forecasts_do_not_depend_on_cuts_pickles_other_forecasts_or_later_rows():
-    series = draw(**SHORT)
-    x, y = series.signals, series.responses
-    filters, pieces = Filters(3), []
-    for rows in np.split(np.arange(len(y)), [1, 2, 3, 50, 51, 300]):
-        pieces.append(filters.forecast_rows(x[rows], y[rows]))
-        filters.forecast_rows(x[:2] * 1e6, np.full(2, np.nan))
-        filters = pickle.loads(pickle.dumps(filters))
-    np.testing.assert_array_equal(np.concatenate(pieces), forecasts(x, y))
-    changed = forecasts(x, np.where(np.arange(len(y)) < 200, y, 1e3))
-    np.testing.assert_array_equal(changed[:201], forecasts(x, y)[:201])
-
-
-@pytest.mark.parametrize(("scale", "shift"), [(1e-90, 0), (1e90, 0), (-3.7, 1e4)])
-def test_units_and_offsets_change_nothing_else(scale, shift):
-    series = draw(**SHORT)
-    x = np.column_stack([series.signals, 2 * series.signals[:, 0], np.ones(len(series.signals))])
-    expected = forecasts(x, series.responses)
-    np.testing.assert_allclose(forecasts(x * scale + shift, series.responses), expected, atol=1e-6)
-    restored = (forecasts(x, series.responses * scale + shift) - shift) / scale
-    np.testing.assert_allclose(restored, expected, atol=1e-6)
-
-
-def test_exact_constant_and_stalled_series_keep_every_expert_awake():
+def test_exact_constant_and_stalled_series_keep_every_filter_finite():
     x = np.random.default_rng(1).normal(size=(3000, 2))
     exact = x @ [3, -2] + 1
-    assert set(forecasts(x, np.full(3000, 0.1))[1:].flat) == {0.1}
-    unbounded = forecasts(x, exact)[:, Filters(2).names.index("moving_level")]
-    assert np.abs(unbounded - exact)[-500:].max() < 1e-4
+    assert set(ensemble_run(x, np.full(3000, 0.1))[1][1:].to_numpy().flat) == {0.1}
+    assert np.abs(ensemble_run(x, exact)[1].moving_level - exact)[-500:].max() < 1e-4
     for y in (exact, np.where(np.arange(3000) < 2000, exact, x[:, 0] ** 3), np.arange(3000.0)):
         for signals in (x, x[:, :0], x[:, [0, 0]], np.cumsum(x, axis=0) ** 3, x > 2):
-            assert np.isfinite(forecasts(signals, y)[1:]).all()
+            assert np.isfinite(ensemble_run(signals, y)[1][1:]).all(axis=None)
 
 
 def test_a_spike_that_a_signal_foretells_is_learned_from_its_first_occurrence():
-    flag = np.arange(100) % 31 == 30
-    y = np.random.default_rng(2).normal(size=100) + 2000 * flag
-    errors = forecasts(flag[:, None], y)[61] - y[61]
-    assert abs(errors[Filters(1).names.index("moving_level")]) < 5
+    flags = 1.0 * (np.arange(62)[:, None] % 31 == 30)
+    y = np.random.default_rng(2).normal(size=62) + 2000 * flags[:, 0]
+    level = Regimes(1, MODELS["moving_level"])
+    for flag, response in zip(flags[:61], y, strict=False):
+        level.update(flag, response)
+    assert abs(level.predict(flags[61]) - y[61]) < 5
 
 
 def test_the_master_is_fixed_share_at_the_adaptive_rate():
@@ -113,13 +92,15 @@ def test_the_master_is_fixed_share_at_the_adaptive_rate():
     experts = y[:, None].clip(-5, 5) + random.normal(size=(200, 5)) * np.arange(1, 6)
     experts[random.random((200, 5)) < 0.2], experts[70], y[90] = np.nan, np.nan, np.nan
     prior = np.arange(1, 6) / 15
-    combined = Master(5, 0.4, prior).forecast_rows(experts, y)
+    master = Master(5, 0.4, prior)
 
     weights, losses, usual = prior, [], 0
-    for row, response, forecast in zip(experts, y, combined, strict=True):
+    for row, response in zip(experts, y, strict=True):
         awake = ~np.isnan(row)
         mean = np.average(row[awake], weights=weights[awake]) if awake.any() else np.nan
-        assert forecast == pytest.approx(mean, nan_ok=True)
+        assert master.predict(row) == pytest.approx(mean, nan_ok=True)
+        if not np.isnan(response):
+            master.update(row, response)
         if not np.isnan(mean + response):
             losses.insert(0, (mean - response) ** 2)
             recent = np.average(losses, weights=0.95 ** np.arange(len(losses)))
@@ -131,9 +112,5 @@ def test_the_master_is_fixed_share_at_the_adaptive_rate():
 
 
 def test_with_no_noise_the_master_still_prefers_who_is_best_at_the_switches():
-    series = draw(noise=0)
-    experts = forecasts(series.signals, series.responses)
-    combined = Master(experts.shape[1]).forecast_rows(experts, series.responses)
-    errors = np.column_stack([combined, experts]) - series.responses[:, None]
-    losses = np.sum(errors[series.first_scored :] ** 2, axis=0)
-    assert losses[0] < 1.2 * losses[1:].min()
+    losses = excess_losses(noise=0)
+    assert losses["master"] < 1.2 * losses.drop("master").min()
