@@ -181,6 +181,8 @@ def _is_plain(frame: "pd.DataFrame") -> bool:
 
 def _write_with_arrow(file: BinaryIO, frame: "pd.DataFrame", separator: str) -> None:
     """Arrow writes numbers ten times as fast as pandas, and as exactly."""
+    from concurrent.futures import ThreadPoolExecutor
+
     import pyarrow as pa
     from pyarrow import csv
 
@@ -188,7 +190,13 @@ def _write_with_arrow(file: BinaryIO, frame: "pd.DataFrame", separator: str) -> 
     columns = [c.astype("string") if c.dtype.kind == "M" else c for _, c in frame.items()]
     table = pa.table({str(k): pa.Array.from_pandas(column) for k, column in enumerate(columns)})
     options = csv.WriteOptions(include_header=False, delimiter=separator, quoting_style="none")
-    csv.write_csv(table, file, options)
+
+    def encoded(batch: pa.RecordBatch) -> pa.Buffer:
+        csv.write_csv(batch, text := pa.BufferOutputStream(), options)
+        return text.getvalue()
+
+    with ThreadPoolExecutor(pa.cpu_count()) as threads:
+        file.writelines(threads.map(encoded, table.to_batches(5000)))
 
 
 def _as_text(frame: "pd.DataFrame") -> "pd.DataFrame":

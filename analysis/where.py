@@ -43,11 +43,13 @@ def positions(results: xr.Dataset, axis: str, values: Sequence[object]) -> list[
     """Find values on an axis, by their canonical labels or as they were typed."""
     canonical = np.atleast_1d(results[axis]).tolist()
     typed = np.atleast_1d(results.coords.get(f"{axis}_typed", [])).tolist()
-    exact = {words.label(name): i for names in (typed, canonical) for i, name in enumerate(names)}
-    loose = {_loosely(name): i for name, i in exact.items()}
-    found = []
+    exact = {name: i for names in (typed, canonical) for i, name in enumerate(names)}
+    numeric, loose, found = not isinstance(canonical[0], str), dict[str, int](), []
     for text in map(words.label, values):
-        position = exact.get(text, loose.get(_loosely(text)))
+        position = exact.get(int(text) if numeric and text.isdecimal() else text)
+        if position is None:  # Only now, since it is slow for a long axis.
+            loose = loose or {_loosely(words.label(name)): i for name, i in exact.items()}
+            position = loose.get(_loosely(text))
         if position is None:
             raise AnalysisError(
                 f"{axis} has no value {text!r}. Choose from: {words.listing(canonical)}."

@@ -75,9 +75,7 @@ def _forecast(args: argparse.Namespace) -> int:
 
     destination = output.destination(args.output, args.data, kind="data file")
     if args.plot:
-        import matplotlib
-
-        matplotlib.use("agg")
+        look.draw_without_a_window()
         output.destination(args.plot, args.data, destination, kind="figure")
         analysis.plot.canvas.image_format(args.plot)
 
