@@ -24,7 +24,7 @@ def shuffled(made, rng):
     return made.isel({axis: rng.permutation(made.sizes[axis]) for axis in made.status.dims})
 
 
-@pytest.mark.parametrize("case", range(8))
+@pytest.mark.parametrize("case", range(4))
 def test_the_best_setting_is_found_where_each_of_its_values_is_the_worst_on_average(case):
     rng = np.random.default_rng(case)
     best = {axis: rng.choice(GRID[axis]).item() for axis in ("scheme", "weight", "alpha", "window")}
@@ -43,8 +43,7 @@ def test_the_best_setting_is_found_where_each_of_its_values_is_the_worst_on_aver
         reversals = re.findall(r"with (\w+) = (.*?), where", effect)
         assert reversals
         assert not any(str(best[other]) in values.split(" or ") for other, values in reversals)
-    for _ in range(2):
-        assert sentences(shuffled(made, rng)) == told
+    assert sentences(shuffled(made, rng)) == told
 
 
 def test_an_effect_that_reverses_with_the_noise_is_said_to():

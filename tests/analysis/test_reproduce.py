@@ -4,10 +4,13 @@ import re
 import shutil
 from pathlib import Path
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
 
+from analysis import plot
+from analysis.reproduction import exhibits
 from analysis.reproduction.folder import FILES, claim
 from simulate.cli import main
 
@@ -45,7 +48,10 @@ def test_the_summary_owns_up_to_the_six_means_and_shows_every_figure(folder):
     assert set(re.findall(r"\]\((.*)\)", summary)) == {path.name for path in folder.glob("*.png")}
 
 
-def test_a_second_run_computes_nothing_and_keeps_other_files(folder, tmp_path, capsys):
+def test_a_second_run_computes_nothing_and_keeps_other_files(folder, tmp_path, capsys, monkeypatch):
+    blank = plt.figure(figsize=(1, 1)).add_axes((0, 0, 1, 1), xticks=[], yticks=[])
+    for module, slow in (exhibits, "figure"), (plot, "loss"):
+        monkeypatch.setattr(module, slow, lambda *_, **__: blank)
     again = shutil.copytree(folder, tmp_path / "again")
     (again / "comparison.csv").unlink()
     assert main(["reproduce", "-o", str(again)]) == 0

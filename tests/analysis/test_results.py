@@ -30,16 +30,14 @@ def test_what_is_not_a_result_is_refused(make, message, results, tmp_path):
         analysis.load(tmp_path / "other.nc")
 
 
-def imported_by(code):
-    script = f"import sys, analysis; {code}; print(*sys.modules)"
-    return set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
-
-
-def test_a_table_imports_nothing_slow(path):
-    slow = {"matplotlib", "statsmodels", "scipy.stats", "numba", "distributed", "simulate"}
-    assert not slow & imported_by(f"str(analysis.table({str(path)!r}))")
-
-
-def test_the_package_stands_apart_from_the_simulator(path):
-    modules = imported_by(f"analysis.report({str(path)!r}, scheme='start', noise=1, window=10)")
-    assert not {"numba", "distributed", "simulate"} & modules
+def test_a_table_imports_nothing_slow_and_a_report_no_simulator(path):
+    script = f"import sys, analysis; results = analysis.load({str(path)!r})"
+    for call in (
+        "str(analysis.table(results))",
+        "analysis.report(results.isel(noise=0, window=0))",
+    ):
+        script += f"; {call}; print(*sys.modules)"
+    lines = subprocess.check_output([sys.executable, "-c", script], text=True).splitlines()
+    table, report = (set(line.split()) for line in lines)
+    assert not {"matplotlib", "statsmodels", "scipy.stats"} & table
+    assert not {"numba", "distributed", "simulate"} & report

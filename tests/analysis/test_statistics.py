@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 import xarray as xr
-from scipy.stats import binom
+from scipy.stats import binom, ttest_rel
 from statsmodels.formula.api import ols
 from statsmodels.stats.anova import AnovaRM, anova_lm
 from statsmodels.stats.weightstats import DescrStatsW
 
 import analysis
-from analysis import AnalysisError
+from analysis import AnalysisError, variance
 from tests.analysis import made_up
 from tests.analysis.made_up import ONE_CELL, SMALL, along
 
@@ -22,12 +22,12 @@ def chance_range(trials):
 
 
 def without_effects(trials, grid=FOUR_SEEDS):
-    """Independent results whose true regret is 1000 everywhere, with unequal spreads."""
-    made, rng = made_up.results(grid, points=0), np.random.default_rng(1)
-    for _ in range(trials):
-        errors = made.regret.copy(data=rng.normal(size=made.regret.shape))
-        offsets = along("seed", rng.normal(size=made.sizes["seed"]))
-        yield made.assign(regret=1000 + errors * along("scheme", [1, 1, 5]) + offsets)
+    """Independent trials along `length`. True regret is 1000 everywhere, with unequal spreads."""
+    made = made_up.results({"length": list(range(trials))} | grid, points=0)
+    rng = np.random.default_rng(1)
+    errors = made.regret.copy(data=rng.normal(size=made.regret.shape))
+    offsets = xr.DataArray(rng.normal(size=(trials, made.sizes["seed"])), dims=["length", "seed"])
+    return made.assign(regret=1000 + errors * along("scheme", [1, 1, 5]) + offsets)
 
 
 def test_intervals_are_those_of_statsmodels(results):
@@ -54,17 +54,26 @@ def test_compare_finds_the_planted_difference(results):
     assert len(against) == 2
 
 
-def test_compare_errs_rarely_and_agrees_with_the_table():
-    errors = 0
-    for made in without_effects(200):
-        pairs, table = analysis.compare(made, "scheme"), analysis.table(made, noise=0.1)
+def test_tables_err_rarely_and_compare_agrees_with_them():
+    made = without_effects(2000)
+    table = analysis.table(made, "length", "scheme")
+    erring = np.flatnonzero(~table.tied.all(axis=1))
+    assert 0 < len(erring) <= chance_range(2000)[1]
+    for trial in (*erring[:10], *range(10)):
+        pairs = analysis.compare(made, "scheme", length=trial)
         distinct = pairs.p < 0.05
         assert (distinct == (pairs.low * pairs.high > 0)).all()
-        best = table.idxmin(axis=1).item()
-        behind = sum(best in pair for pair in pairs.index[distinct])
-        assert behind == (~table.tied).to_numpy().sum()
-        errors += distinct.any()
-    assert 0 < errors <= chance_range(200)[1]
+        behind = sum(table.loc[trial].idxmin() in pair for pair in pairs.index[distinct])
+        assert behind == (~table.tied.loc[trial]).sum()
+
+
+def test_compare_is_the_paired_t_test_with_bonferronis_correction():
+    made = without_effects(1)
+    pairs, cells = analysis.compare(made, "scheme"), made.regret[0, 0, :, 0, 0, 0]
+    for (first, second), pair in pairs.iterrows():
+        test = ttest_rel(cells.sel(scheme=first), cells.sel(scheme=second))
+        assert pair.p == pytest.approx(min(1, 3 * test.pvalue))
+        assert (pair.low, pair.high) == pytest.approx(test.confidence_interval(1 - 0.05 / 3))
 
 
 def test_compare_without_evidence(results):
@@ -100,8 +109,13 @@ def test_shares_and_tests_are_those_of_statsmodels():
 
 
 def test_influence_errs_rarely():
-    errors = sum((analysis.influence(made).p < 0.05).any() for made in without_effects(200))
-    assert errors <= chance_range(200)[1]
+    made, axes = without_effects(200), ["noise", "scheme", "weight"]
+    found = [
+        variance._decompose(cells.reshape(-1, 4), "", [(axes, cells)], "seed").p
+        for cells in made.regret.squeeze().to_numpy()
+    ]
+    np.testing.assert_allclose(analysis.influence(made, length=0).p, found[0])
+    assert sum((p < 0.05).any() for p in found) <= chance_range(200)[1]
 
 
 def test_influence_of_an_ignored_axis_is_nil(results):
@@ -131,12 +145,18 @@ def test_rank_finds_the_planted_winner_by_a_fair_metric():
 
 
 def test_the_winners_score_is_free_of_its_luck():
-    grid = FOUR_SEEDS | {"rate": list(np.arange(20.0))}
-    rankings = [analysis.rank(made) for made in without_effects(200, grid)]
-    assert np.mean([ranking["mean"][1] for ranking in rankings]) < 996
-    assert np.mean([ranking.score for ranking in rankings]) == pytest.approx(1000, abs=0.75)
+    made = without_effects(200, FOUR_SEEDS | {"rate": list(np.arange(20.0))})
+    tuned = analysis.table(made, "length", "noise", tuned=True)
+    scores, margins = tuned[0.1], tuned.margin[0.1]
+    for trial in range(5):  # A ranking's winner is the tuned entry.
+        ranking = analysis.rank(made, length=trial)
+        assert (ranking.score, ranking.score_margin) == pytest.approx(
+            (scores[trial], margins[trial])
+        )
+    assert made.regret.sel(noise=0.1).mean("seed").min(["scheme", "weight", "rate"]).mean() < 996
+    assert scores.mean() == pytest.approx(1000, abs=0.75)
     fewest, most = chance_range(200)
-    assert fewest <= sum(abs(r.score - 1000) > r.score_margin for r in rankings) <= most
+    assert fewest <= (abs(scores - 1000) > margins).sum() <= most
 
 
 def test_unfinished_settings_are_ranked_last(results):

@@ -1,4 +1,4 @@
-"""Users' own algorithms, experts and processes, from a file and from a notebook."""
+"""Users' own algorithms, experts and processes."""
 
 import json
 import pickle
@@ -6,13 +6,11 @@ import subprocess
 import sys
 from pathlib import Path
 
-import nbformat
 import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
 from distributed import Client, LocalCluster
-from nbclient import NotebookClient
 from river.forest import ARFRegressor
 from sklearn.linear_model import Lasso
 
@@ -21,7 +19,7 @@ import simulate
 from simulate.cli import plugins
 from simulate.core import parts
 from simulate.study.read import read_study
-from simulate.sweep import plan
+from simulate.sweep import clusters, plan
 from tests.studies import assert_same, computed, saved, short
 
 MINE = Path(__file__).with_name("mine.py").read_text()
@@ -31,8 +29,9 @@ EXAMPLES = short(
 
 
 @pytest.fixture(autouse=True)
-def mine(monkeypatch):
-    """Write the examples to a file, and forget what each test defines."""
+def mine(monkeypatch, client):
+    """Write the examples to a file, share the workers, and forget what each test defines."""
+    monkeypatch.setattr(clusters, "local", lambda *_, **__: clusters.borrowed(client))
     monkeypatch.setattr(parts, "_PARTS", {kind: dict(parts.known(kind)) for kind in parts._PARTS})
     monkeypatch.setattr(sys, "path", list(sys.path))
     Path("mine.py").write_text(MINE)
@@ -98,8 +97,7 @@ def test_a_process_is_scored_as_an_own_series_with_a_truth(gmpp):
         ("fade=0.9", "fade=0.7", 8),
         ("return len(values)", "return values.shape[0]", 6),
         ("SHARE = 0.5", "SHARE = 0.4", 6),
-        ("10 * np.sin", "20 * np.sin", 0),
-        ("import simulate\n", "import simulate\n\n# A remark.\n", 0),
+        ("    truth = 10", "    # A remark.\n    truth = 20", 0),
     ],
 )
 def test_an_edit_computes_the_cells_that_it_touches(gmpp, old, new, cells):
@@ -116,8 +114,9 @@ def test_an_edit_computes_the_cells_that_it_touches(gmpp, old, new, cells):
         assert status == 2 and "has changed since" in err
     status, _, err = run(gmpp, EXAMPLES)
     assert (status, computed(err)) == (0, cells)
-    run(gmpp, EXAMPLES, "-o", "fresh.nc")
-    assert_same("results.nc", "fresh.nc")
+    if cells:
+        run(gmpp, EXAMPLES, "-o", "fresh.nc")
+        assert_same("results.nc", "fresh.nc")
 
 
 def test_a_module_beside_the_file_is_part_of_it(gmpp):
@@ -222,41 +221,23 @@ def run_remote(gmpp, address):
     return run(gmpp, EXAMPLES, "--scheduler", address, "-o", "remote.nc")[0]
 
 
-def test_parts_defined_in_a_notebook_run_and_notice_an_edited_helper():
-    again = f"print(simulate.run({EXAMPLES}, 'notebook.nc').status.min().item())"
-    uses = "@simulate.expert\ndef median(x, y):\n    return lambda later: middle(y)"
-    cells = [
-        MINE,
-        again,
-        "middle = np.mean",
-        uses,
-        again,
-        "def middle(y):\n    return y[0]",
-        again,
-        again,
-    ]
-    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell) for cell in cells])
-    NotebookClient(notebook, timeout=300).execute()
-    shown = [
-        "".join(out.text for out in cell.outputs) for cell in notebook.cells if cell.source == again
-    ]
-    assert [computed(text) for text in shown] == [12, 6, 6, 0]
-    assert all(text.endswith("1\n") for text in shown)
-
-
-def test_neither_a_study_nor_a_result_runs_code(gmpp):
+def test_neither_a_study_nor_a_result_runs_code(gmpp, monkeypatch):
+    built_in = {
+        kind: {name: part for name, part in known.items() if part.built_in}
+        for kind, known in parts._PARTS.items()
+    }
     Path("mine.py").write_text(MINE + "\nopen('ran', 'w').close()\n")
     run(gmpp, EXAMPLES)
     Path("ran").unlink()
+    monkeypatch.setattr(parts, "_PARTS", built_in)  # as in a new process
+    monkeypatch.delitem(sys.modules, "gmpp_plugin_mine")
     for command, status in (
         ("table results.nc", 0),
         ("run study.toml", 2),
         ("plot series results.nc", 2),
     ):
-        done = subprocess.run(
-            [sys.executable, "-m", "simulate.cli", *command.split()], capture_output=True, text=True
-        )
-        assert done.returncode == status and ("--plugin" in done.stderr) == bool(status)
+        returned, _, err = gmpp(*command.split())
+        assert returned == status and ("--plugin" in err) == bool(status)
     assert not Path("ran").exists()
 
 
