@@ -17,6 +17,8 @@ import xarray as xr
 #: Together they are a whole number that a float64 holds exactly.
 BITS = 13, 20, 20
 
+_ROUNDS = [*map(tuple, np.array([(30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)], np.uint64))]
+
 Variables = Mapping[Any, xr.Variable]
 
 
@@ -61,23 +63,37 @@ def of_settings(
     attrs: Mapping[Any, Any], coords: Variables, sizes: Mapping[Any, int]
 ) -> np.ndarray:
     """Hash each cell's settings. A coordinate takes the place of a fixed setting of its name."""
-    data, sources = (json.loads(attrs.get(key, "{}")) for key in ("data", "sources"))
-    data.pop("path", None)
-    common = json.dumps([int(attrs["method_version"]), data], sort_keys=True)
-    terms = [np.full((1,) * len(sizes), _of_text(common))]
-    for name, value in (
-        dict.fromkeys(Contents.of(attrs).axes) | json.loads(attrs["fixed"])
-    ).items():
-        values, dims = (coords[name].values, coords[name].dims) if name in coords else (value, ())
-        if (values := np.asarray(values)).dtype.kind in "iuf":
-            hashes = _bits(values)
-        else:
-            texts = (_versioned(str(text), sources.get(name, {})) for text in values.flat)
-            hashes = np.array([*map(_of_text, texts)]).reshape(values.shape)
-        terms.append(_aligned(_mix(hashes ^ _of_text(name)), dims, sizes))
-    with np.errstate(over="ignore"):
-        total = functools.reduce(np.add, sorted(terms, key=np.size))
+    names = dict.fromkeys(Contents.of(attrs).axes) | json.loads(attrs["fixed"])
+    given = tuple(name for name in names if name in coords)
+    described = (attrs.get(key, "{}") for key in ("data", "sources", "fixed"))
+    fixed, sources = _of_fixed(int(attrs["method_version"]), *described, tuple(names), given)
+    terms = [np.full((1,) * len(sizes), fixed)] + [
+        _aligned(_term(name, coords[name].values, sources), coords[name].dims, sizes)
+        for name in given
+    ]
+    total = functools.reduce(np.add, sorted(terms, key=np.size))
     return np.broadcast_to(total, [*sizes.values()]).copy()
+
+
+@functools.lru_cache(maxsize=8)
+def _of_fixed(
+    method: int, data: str, sources: str, fixed: str, names: tuple[str, ...], given: tuple[str, ...]
+) -> tuple[np.uint64, dict[str, Any]]:
+    """Hash what all the cells of a result have in common, and read its sources."""
+    origin, parts, values = map(json.loads, (data, sources, fixed))
+    origin.pop("path", None)
+    terms: list[Any] = [_of_text(json.dumps([method, origin], sort_keys=True))]
+    terms += [_term(name, values.get(name), parts) for name in names if name not in given]
+    return np.array(terms, np.uint64).sum(), parts
+
+
+def _term(name: str, labels: Any, sources: dict[str, Any]) -> np.ndarray:
+    if (labels := np.asarray(labels)).dtype.kind in "iuf":
+        hashes = _bits(labels)
+    else:
+        texts = (_versioned(str(text), sources.get(name, {})) for text in labels.flat)
+        hashes = np.array([*map(_of_text, texts)], np.uint64).reshape(labels.shape)
+    return _mix(hashes ^ _of_text(name))
 
 
 def _versioned(label: str, sources: dict[str, Any]) -> str:
@@ -99,22 +115,26 @@ def of_values(
             if variable.dims[-1] != along:
                 variable = variable.transpose(..., along)
             values = variable.values
-            bits = _bits(np.where(values < 0, np.nan, values) if along == "segment" else values)
-            hashes, dims = _of_rows(bits), variable.dims[:-1]
+            values = np.where(values < 0, np.nan, values) if along == "segment" else values
+            hashes, dims = _of_rows(values), variable.dims[:-1]
         else:
             hashes, dims = _bits(variable.values), variable.dims
         total += _aligned(_mix(hashes ^ _of_text(name)), dims, sizes)
     return total
 
 
-def _of_rows(bits: np.ndarray) -> np.ndarray:
+def _of_rows(values: np.ndarray) -> np.ndarray:
     """Return a weighted sum along the last dimension, a cache's worth of rows at a time."""
-    rows = bits.reshape(-1, bits.shape[-1])
+    rows = values.reshape(-1, values.shape[-1])
     weights = _mix(np.arange(1, rows.shape[1] + 1, dtype=np.uint64)) | np.uint64(1)
-    parts = np.array_split(rows, 1 + rows.size // 15_000)
-    # A product forgets its high bits, where the sign and exponent lie, so those are folded down.
-    sums = [(part ^ part >> np.uint64(32)) @ weights for part in parts]
-    return np.concatenate(sums).reshape(bits.shape[:-1])
+    sums, step = np.empty(len(rows), np.uint64), 1 + 30_000 // rows.shape[1]
+    for at in range(0, len(rows), step):
+        bits = _bits(rows[at : at + step])
+        # A product forgets its high bits, where the sign and exponent lie, so they are folded down.
+        folded = bits >> np.uint64(32)
+        folded ^= bits
+        np.einsum("ij,j", folded, weights, out=sums[at : at + step])
+    return sums.reshape(values.shape[:-1])
 
 
 def spread(values: Any, dims: tuple[Any, ...], sizes: Mapping[Any, int]) -> np.ndarray:
@@ -144,7 +164,8 @@ def _of_text(text: str) -> np.uint64:
 
 def _mix(x: Any) -> np.ndarray:
     """The finaliser of SplitMix64 (Steele, Lea and Flood, 2014, with Stafford's constants)."""
-    with np.errstate(over="ignore"):
-        x = (x ^ x >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
-        x = (x ^ x >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    x = np.array(x, np.uint64)
+    for shift, factor in _ROUNDS:
+        x ^= x >> shift
+        x *= factor
     return x ^ x >> np.uint64(31)

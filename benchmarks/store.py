@@ -1,85 +1,113 @@
-"""Merging a million cells, and looking at a large sweep that has only begun.
+"""The final write, merging, extending, and looking at a large sweep.
 
-    python -m benchmarks.store
+    python -m benchmarks.store [SECTION ...]
 
-The stored values are one computed block, repeated: what is timed does not depend on them.
+The cells are those of benchmarks/stand_in.py. It needs 10 GB of disk.
 """
 
-import os
-from dataclasses import replace
+import contextlib
+import logging
+import random
+import sys
+import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import numpy as np
 
+import simulate
+from benchmarks import stand_in
 from benchmarks.measuring import measure, show
 from simulate.store import checkpoints
-from simulate.store.layout import piece_size
-from simulate.store.publish import publish
 from simulate.study.read import read_study
 from simulate.study.study import Study
-from simulate.sweep.compute import compute
+from simulate.sweep import plan
 
-MASTERS = {
-    "scheme": ["start", "uniform_past", "decaying_past", "increasing_past"],
-    "weight": [f"power(1.{k})" for k in range(1, 6)],
-    "alpha": [f"1/{k}00" for k in range(1, 6)],
-}
+OUTPUT = Path("results.nc")
 
 
-def study_of(seeds: range, **grid: Any) -> Study:
-    return read_study({"grid": MASTERS | {"seed": seeds} | grid, "fixed": {"length": 200}})
-
-
-def leave_checkpoints(output: Path, study: Study, starts: range, groups: int) -> None:
-    """Store blocks of so many groups of cells."""
-    index, values = compute(study, np.arange(study.group_size))
-    values = {name: np.concatenate([rows] * groups) for name, rows in values.items()}
+def leave_checkpoints(output: Path, study: Study, size: int, step: int | None = None) -> None:
+    """Save blocks of `size` cells, which start `step` apart."""
     checkpoints.announce(output, study)
-    for start in starts:
-        cells = start + np.arange(groups * study.group_size)
-        checkpoints.save(
-            output, replace(index, cells=cells, failure=np.full(len(cells), -1)), values
+    for start in range(0, study.cells, step or size):
+        cells = np.arange(start, min(start + size, study.cells))
+        checkpoints.save(output, *stand_in.block(study, cells))
+
+
+def finished(output: Path, study: Study) -> None:
+    leave_checkpoints(output, study, 5000)
+    simulate.run(study, output).close()
+
+
+def writing() -> None:
+    """Planning 100 million cells, and finishing a part of that sweep from blocks of that size."""
+    for points, cells, goal in (0, 2e7, 1), (100, 4e6, 3):
+        study, start = stand_in.full(1e8, points), time.perf_counter()
+        blocks = plan.blocks(study, np.ones(study.cells, bool))
+        planning, size = (time.perf_counter() - start) / study.cells, study.cells // len(blocks)
+        show(f"curve_points = {points}: the plan of {len(blocks):,} blocks", planning * 1e8, "s")
+
+        study = stand_in.full(cells, points)
+        leave_checkpoints(OUTPUT, study, size)
+        show(f"  gmpp status, {study.cells:,} cells", measure("status", OUTPUT).seconds, "s")
+        usage = measure("run", "study.toml")
+        show("  gmpp run: start, resume, write the file, print the table", usage.seconds, "s")
+        show("    its memory", usage.megabytes, "MB", 1000)
+        show(
+            "    a cell, with the plan", (planning + usage.seconds / study.cells) * 1e6, "µs", goal
         )
+        show("    processor time alone", (planning + usage.cpu_seconds / study.cells) * 1e6, "µs")
+        show("  a plain copy of the file, a cell", _copying() / study.cells * 1e6, "µs")
+        OUTPUT.unlink()
+
+
+def _copying() -> float:
+    seconds = measure("-c", f"cp --reflink=never {OUTPUT} copy && sync copy", program="sh").seconds
+    Path("copy").unlink()
+    return seconds
 
 
 def merging() -> None:
-    print("Merging two results of 500,000 cells, with curves of 100 points")
-    for name, first in {"a.nc": 0, "b.nc": 5000}.items():
-        study = study_of(range(first, first + 5000))
-        assert 40 * study.group_size <= piece_size(study)
-        leave_checkpoints(Path(name), study, range(0, study.cells, 40 * study.group_size), 40)
-        publish(Path(name), study, False, ())
-    usage = measure("merge", "a.nc", "b.nc", "-o", "all.nc")
-    show("time", usage.seconds, "s", 10)
-    show("processor time", usage.cpu_seconds, "s")
-    show("memory", usage.megabytes, "MB", 1000)
-    show("file", Path("all.nc").stat().st_size / 1e6, "MB")
-    for name in ("a.nc", "b.nc", "all.nc"):
-        Path(name).unlink()
+    """Merging two results with curves into one of a million cells."""
+    for name, first in {"a.nc": 0, "b.nc": 14}.items():
+        finished(Path(name), stand_in.full(0, 100, seed=range(first, first + 14)))
+    usage = measure("merge", "a.nc", "b.nc", "-o", OUTPUT)
+    show("gmpp merge", usage.seconds, "s", 10)
+    show("  its processor time", usage.cpu_seconds, "s")
+    show("  its memory", usage.megabytes, "MB", 1000)
+
+
+def reordering() -> None:
+    """Extending a result with curves by one seed, with its seeds shuffled."""
+    times = []
+    for count in 50_000, 200_000:
+        grid = {"alpha": [f"1/{k}00" for k in range(1, 11)]}
+        finished(OUTPUT, read_study({"grid": grid | {"seed": range(count)}}))
+        seeds = random.Random(0).sample(range(count + 1), count + 1)
+        study, start = read_study({"grid": grid | {"seed": seeds}}), time.process_time()
+        simulate.run(study, OUTPUT).close()
+        times.append((time.process_time() - start) / study.cells * 1e6)
+        show(f"simulate.run, processor time for each of {study.cells:,} cells", times[-1], "µs")
+        OUTPUT.unlink()
+    show("the second against the first (linear: 1, quadratic: 4)", times[1] / times[0], "×", 1.25)
 
 
 def looking() -> None:
-    print("A sweep of 20 million cells, with 2,000 done in 20 scattered blocks")
-    study = study_of(range(20_000), noise=range(1, 11))
-    leave_checkpoints(Path("big.nc"), study, range(0, study.cells, study.cells // 20), 1)
-    usage = measure("status", "big.nc", "--snapshot", "partial.nc")
+    """A sweep of 20 million cells, with 2,000 done in 20 scattered blocks."""
+    study = stand_in.full(2e7, 100)
+    leave_checkpoints(OUTPUT, study, 100, study.cells // 20)
+    usage = measure("status", OUTPUT, "--snapshot", "partial.nc")
     show("gmpp status --snapshot", usage.seconds, "s", 5)
-    show(
-        "its file, which is also a table's temporary one",
-        Path("partial.nc").stat().st_size / 1e6,
-        "MB",
-        20,
-    )
-    usage = measure("table", "big.nc", "--where", "seed=0")
+    show("  its file", Path("partial.nc").stat().st_size / 1e6, "MB", 20)
+    usage = measure("table", OUTPUT, "--where", "seed=0")
     show("gmpp table", usage.seconds, "s", 5)
-    show("its processor time", usage.cpu_seconds, "s")
-    show("its memory", usage.megabytes, "MB", 1000)
+    show("  its memory", usage.megabytes, "MB", 1000)
 
 
 if __name__ == "__main__":
-    with TemporaryDirectory() as folder:
-        os.chdir(folder)
-        looking()
-        merging()
+    logging.disable(logging.INFO)
+    sections = {each.__name__: each for each in (writing, merging, reordering, looking)}
+    for name in sys.argv[1:] or sections:
+        print(sections[name].__doc__)
+        with TemporaryDirectory() as folder, contextlib.chdir(folder):
+            sections[name]()

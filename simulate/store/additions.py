@@ -7,8 +7,8 @@ import numpy as np
 import xarray as xr
 
 from simulate.errors import InputError
-from simulate.store.read_result import StoredResult
 from simulate.store.stored_cells import StoredCells
+from simulate.store.stored_result import StoredResult
 from simulate.study.variables import variables
 
 #: These describe the cells, so every file states its own.
@@ -61,7 +61,7 @@ class Additions:
                 source = np.full(study.sizes[dim], -1)
                 source[moves[moves >= 0]] = np.flatnonzero(moves >= 0)
             elif dim == "segment":
-                source = np.arange(max(1, self.stored.segments))
+                source = np.arange(self.stored.widths["segment"])
                 source[moved.sizes[dim] :] = -1
             else:
                 moved = moved.isel({dim: 0}) if dim in file.study.grid else moved

@@ -5,12 +5,14 @@ which is written once beside it. No two writers share a name, so nothing needs a
 """
 
 import functools
+import io
 import json
 import os
 import secrets
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+import zipfile
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -27,33 +29,38 @@ def folder_of(output: Path) -> Path:
     return output.with_name(f"{output.name}.parts")
 
 
-def new_name(output: Path, suffix: str) -> Path:
+def new_name(folder: Path, suffix: str) -> Path:
     """Return an unused name in the folder. Names sort by the time that they were given."""
-    return folder_of(output) / f"{time.time_ns()}-{secrets.token_hex(6)}{suffix}"
+    return folder / f"{time.time_ns()}-{secrets.token_hex(6)}{suffix}"
 
 
-def new_draft(output: Path) -> Path:
+def new_draft(folder: Path) -> Path:
     """Return a name for a draft, and make sure of the folder."""
     with suppress(FileExistsError):
-        folder_of(output).mkdir()
-    return new_name(output, ".draft")
+        folder.mkdir()
+    return new_name(folder, ".draft")
 
 
 def save(output: Path, index: Index, values: Values) -> Path:
-    """Write one checkpoint, and return its path."""
-    study = index.study
-    header = {"study": study.digest, "reasons": index.reasons, "segments": index.segments}
-    arrays: dict[str, Any] = {"cells": index.cells, "failure": index.failure, **values}
-    described, path = folder_of(output) / f"{study.digest}.json", new_name(output, ".npz")
-    if not len(index.cells) or not os.access(described, os.F_OK):
-        _write(output, described, lambda file: file.write(study.to_json().encode()))
-    _write(output, path, lambda file: np.savez(file, header=json.dumps(header).encode(), **arrays))
+    """Write one checkpoint of a result, and return its path."""
+    save_as(path := new_name(folder_of(output), ".npz"), index, values)
     return path
 
 
+def save_as(path: Path, index: Index, values: Values) -> None:
+    """Write a checkpoint under a name from `new_name`."""
+    study, described = index.study, path.with_name(f"{index.study.digest}.json")
+    header = {"study": study.digest, "reasons": index.reasons, "segments": index.segments}
+    header |= {"variables": list(values)}
+    arrays: dict[str, Any] = {"cells": index.cells, "failure": index.failure, **values}
+    if not len(index.cells) or not os.access(described, os.F_OK):
+        _write(described, lambda file: file.write(study.to_json().encode()))
+    _write(path, lambda file: np.savez(file, header=json.dumps(header).encode(), **arrays))
+
+
 @again_if_replaced(FileNotFoundError)  # another run has just finished, and cleared the folder
-def _write(output: Path, path: Path, fill: Callable[[BinaryIO], object]) -> None:
-    draft = new_draft(output)
+def _write(path: Path, fill: Callable[[BinaryIO], object]) -> None:
+    draft = new_draft(path.parent)
     with replacing(path, draft, durable=False), draft.open("wb") as file:
         fill(file)
 
@@ -68,7 +75,7 @@ def pieces(output: Path, known: Study | None = None) -> list[Piece]:
     """Return the checkpoints, oldest first. A `known` study need not be read."""
     studies, bind = {known.digest: known} if known else {}, functools.partial
     return [
-        Piece(str(path), bind(_index, path, studies), bind(_values, path))
+        Piece(str(path), path, bind(_index, path, studies), bind(_read, path, studies))
         for path in leftovers(output, ".npz")
     ]
 
@@ -92,29 +99,37 @@ def clear(output: Path, names: list[str]) -> None:
         folder_of(output).rmdir()
 
 
-@contextmanager
-def _opened(path: Path) -> Iterator[Any]:
+def _index(path: Path, studies: dict[str, Study]) -> Index:
+    return _read(path, studies, with_values=False)[0]
+
+
+def _read(path: Path, studies: dict[str, Study], with_values: bool = True) -> tuple[Index, Values]:
     try:
-        with path.open("rb") as file, np.load(file) as arrays:
-            yield arrays
+        with path.open("rb") as file, zipfile.ZipFile(file) as arrays:
+            header = json.loads(_array(arrays, "header").item())
+            if (digest := header["study"]) not in studies:
+                text = path.with_name(f"{digest}.json").read_text(encoding="utf-8")
+                if digest_of(text) != digest:
+                    raise OSError("the study's checksum fails")
+                studies[digest] = Study.from_json(text)
+            cells, failure = _array(arrays, "cells"), _array(arrays, "failure")
+            index = Index(studies[digest], cells, failure, header["reasons"], header["segments"])
+            listed = (name.removesuffix(".npy") for name in arrays.namelist())  # for format 1
+            names = header.get("variables", listed) if with_values else ()
+            return index, {name: _array(arrays, name) for name in names}
     except Exception as error:  # damage shows as an error of any layer: zip, NumPy or JSON
         raise Damaged(str(path)) from error
 
 
-def _index(path: Path, studies: dict[str, Study]) -> Index:
-    with _opened(path) as arrays:
-        header = json.loads(arrays["header"].item())
-        if (digest := header["study"]) not in studies:
-            text = path.with_name(f"{digest}.json").read_text(encoding="utf-8")
-            if digest_of(text) != digest:
-                raise OSError("the study's checksum fails")
-            studies[digest] = Study.from_json(text)
-        cells, failure = arrays["cells"], arrays["failure"]
-        return Index(studies[digest], cells, failure, header["reasons"], header["segments"])
+def _array(arrays: zipfile.ZipFile, name: str) -> np.ndarray:
+    """Read an array and check its CRC, in a third of the time that `np.load` takes."""
+    content = arrays.read(f"{name}.npy")
+    start = content.index(b"\n", 10) + 1
+    shape, by_columns, dtype = _layout(content[8:start])
+    values = np.frombuffer(content, dtype, offset=start)
+    return values.reshape(shape, order="F" if by_columns else "C")
 
 
-def _values(path: Path) -> Values:
-    with _opened(path) as arrays:
-        if damaged := arrays.zip.testzip():
-            raise OSError(damaged)
-        return dict(arrays)
+@functools.lru_cache(maxsize=1024)
+def _layout(header: bytes) -> tuple[Any, ...]:
+    return np.lib.format.read_array_header_1_0(io.BytesIO(header))

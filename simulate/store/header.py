@@ -1,5 +1,6 @@
 """What a result file says about its study: its attributes and its coordinates."""
 
+import functools
 import json
 import platform
 from dataclasses import asdict
@@ -19,9 +20,13 @@ from simulate.study.variables import variables
 _LIBRARIES = ("gmpp", "numpy", "numba", "scipy", "statsmodels", "distributed", "h5py")
 
 
+@functools.cache
+def _libraries() -> dict[str, str]:
+    return {name: version(name) for name in _LIBRARIES} | {"python": platform.python_version()}
+
+
 def attributes(study: Study) -> dict[str, Any]:
     """Return the file's attributes."""
-    libraries = {name: version(name) for name in _LIBRARIES} | {"python": platform.python_version()}
     contents = Contents(
         axes=list(study.grid),
         metrics=[name for name, variable in variables(study).items() if not variable.along],
@@ -30,7 +35,7 @@ def attributes(study: Study) -> dict[str, Any]:
     described = {"fixed": study.fixed, "changed": study.changed, "ignored": study.ignored}
     described |= {"sources": study.sources} if study.sources else {}
     described |= {"data": asdict(study.data)} if study.data else {}
-    described |= {"contents": contents._asdict(), "libraries": libraries}
+    described |= {"contents": contents._asdict(), "libraries": _libraries()}
     return {
         "title": "A sweep of GMPP",
         "format_version": np.int32(FORMAT_VERSION),

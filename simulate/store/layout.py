@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
@@ -42,7 +43,8 @@ class Index:
     @cached_property
     def groups(self) -> np.ndarray:
         """Return for each cell its row in the shared variables."""
-        return np.unique(self.cells // self.study.group_size, return_inverse=True)[1]
+        groups = self.cells // self.study.group_size
+        return np.cumsum(np.append(False, groups[1:] != groups[:-1])[: len(groups)])
 
 
 #: For each variable, a row for each cell of an index, or for each of its groups.
@@ -54,8 +56,9 @@ class Piece:
     """Stored cells: a checkpoint, or a slab of a result file. Reading may raise `Damaged`."""
 
     name: str
+    path: Path
     index: Callable[[], Index]
-    values: Callable[[], Values]
+    read: Callable[[], tuple[Index, Values]]
 
 
 class Damaged(Exception):

@@ -83,6 +83,11 @@ class NewFile:
         scale.attrs["_Netcdf4Dimid"] = np.int32(len(self.sizes))
         self.sizes[name], self._users[name] = len(scale), []
 
+    def write_back(self) -> None:
+        """Have the system write the file out while the rest is made, and keep no copy in memory."""
+        if hasattr(os, "posix_fadvise"):
+            os.posix_fadvise(self.hdf5.id.get_vfd_handle(), 0, 0, os.POSIX_FADV_DONTNEED)
+
     def finish(self) -> None:
         """Tell each dimension which variables lie on it."""
         user = np.dtype([("dataset", h5py.ref_dtype), ("dimension", np.uint32)], align=True)

@@ -16,7 +16,8 @@ from pathlib import Path
 from analysis.output import OutputError, destination, replacing
 from simulate.errors import InputError, RunError
 from simulate.store import checkpoints
-from simulate.store.layout import PENDING, file_size
+from simulate.store.gather import is_scattered
+from simulate.store.layout import OK, PENDING, file_size
 from simulate.store.sharing import again_if_replaced, if_still_there, is_stale
 from simulate.store.stored_cells import StoredCells, stored_cells
 from simulate.store.write_result import write
@@ -56,10 +57,11 @@ def check_output(output: Path, study: Study | None = None) -> None:
     raise InputError(f"cannot write the output {shown}: {cause}. Choose another output.")
 
 
-def check_space(output: Path, study: Study, missing: int) -> None:
-    """Refuse a study if the disk cannot hold its file beside the checkpoints of `missing` cells."""
-    size, free = file_size(study), shutil.disk_usage(output.parent).free
-    if (needed := size * (1 + missing / study.cells)) > free:
+def check_space(output: Path, stored: StoredCells) -> None:
+    """Refuse a study if the disk cannot hold its file beside the cells that are still to come."""
+    size, free = file_size(stored.study), shutil.disk_usage(output.parent).free
+    in_place = 0 if is_scattered(stored) else stored.count(OK)  # or they are copied to be sorted
+    if (needed := size * (2 - in_place / stored.study.cells)) > free:
         raise InputError(
             f"the output {output} needs about {needed / 1e6:,.1f} MB, for a file of "
             f"{size / 1e6:,.1f} MB and its checkpoints, but only {free / 1e6:,.1f} MB is free. "
@@ -101,7 +103,7 @@ def publish(output: Path, study: Study, overwrite: bool, damaged: Collection[str
 def _replace(output: Path, stored: StoredCells, before: tuple[int, ...] | None) -> bool:
     """Write the file, and return whether it took the output's place."""
     try:
-        with replacing(output, checkpoints.new_draft(output)) as draft:
+        with replacing(output, checkpoints.new_draft(checkpoints.folder_of(output))) as draft:
             write(draft, stored)
             stored.close()
             for other in checkpoints.leftovers(output, ".draft"):

@@ -1,12 +1,13 @@
 """Slabs: runs of cells that are also boxes in the grid, so that netCDF moves each in one call."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
+from analysis.digest import spread
 from simulate.store.layout import piece_size
 from simulate.study.study import Study
 
@@ -26,16 +27,24 @@ class Slab:
     def stop(self) -> int:
         return self.start + math.prod(map(len, self.ranges.values()))
 
-    def box(self, axes: list[str]) -> tuple[slice, ...]:
+    def box(self, axes: Sequence[str]) -> tuple[slice, ...]:
         """Return the slab's part of a variable on these axes."""
         return tuple(slice(self.ranges[name].start, self.ranges[name].stop) for name in axes)
 
-    def shape(self, axes: list[str]) -> list[int]:
+    def shape(self, axes: Sequence[str]) -> list[int]:
         return [len(self.ranges[name]) for name in axes]
 
-    def places(self, axes: list[str], cells: np.ndarray) -> tuple[np.ndarray, ...]:
-        """Return where some of the slab's cells lie in `box(axes)`."""
-        return tuple(self.study.positions(name, cells) - self.ranges[name].start for name in axes)
+    def rows(self, axes: Sequence[str]) -> np.ndarray:
+        """Return where each of the slab's cells lies in the flattened `box(axes)`."""
+        sides = tuple((name, len(span)) for name, span in self.ranges.items())
+        return _rows(sides, tuple(axes))
+
+
+@lru_cache(maxsize=32)
+def _rows(sides: tuple[tuple[str, int], ...], axes: tuple[str, ...]) -> np.ndarray:
+    sizes = dict(sides)
+    shape = [sizes[name] for name in axes]
+    return spread(np.arange(math.prod(shape)).reshape(shape), axes, sizes).ravel()
 
 
 class Slabs:

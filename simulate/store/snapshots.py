@@ -9,9 +9,10 @@ from analysis.output import replacing
 from simulate.errors import InputError, RunError
 from simulate.store import checkpoints
 from simulate.store.layout import OK, PENDING, Damaged
-from simulate.store.read_result import StoredResult, open_result, refusing_damage
+from simulate.store.read_result import open_result, refusing_damage
 from simulate.store.sharing import again_if_replaced, is_stale
 from simulate.store.stored_cells import stored_cells
+from simulate.store.stored_result import StoredResult
 from simulate.store.write_result import write
 from simulate.study.study import Study
 

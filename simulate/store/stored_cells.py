@@ -11,8 +11,9 @@ from simulate.errors import InputError
 from simulate.store import checkpoints
 from simulate.store.layout import FAILED, OK, Altered, Damaged, Piece
 from simulate.store.matching import ABSENT, OUTDATED, Matcher
-from simulate.store.read_result import StoredResult
+from simulate.store.stored_result import StoredResult
 from simulate.study.study import Study
+from simulate.study.variables import axes_of, variables
 
 
 class StoredCells:
@@ -21,13 +22,16 @@ class StoredCells:
     def __init__(self, study: Study) -> None:
         self.study = study
         self.matcher = Matcher(study)
+        #: The study's variables, and the axes that each lies on.
+        self.variables = variables(study)
+        self.axes = {name: tuple(axes_of(each, study)) for name, each in self.variables.items()}
         self.status = np.zeros(study.cells, np.int8)
         #: The pieces that hold any of the cells, and the first and last cell of each.
         self.pieces: list[Piece] = []
         self.extents: list[tuple[int, int]] = []
-        #: The reasons for failures, numbered, and the most segments of any series.
+        #: The reasons for failures, numbered, and the sizes of the dimensions that are no axes.
         self.reasons: dict[str, int] = {}
-        self.segments = 0
+        self.widths = {"point": study.curve_points, "segment": 1}
         #: The result files that were opened.
         self.files: list[StoredResult] = []
         #: What would be lost by replacing the file, and by deleting checkpoints, by their names.
@@ -67,7 +71,7 @@ class StoredCells:
         found = {}
         for piece in self.pieces if pieces is None else pieces:
             try:
-                piece.values()
+                piece.read()
             except Damaged as error:
                 found[piece.name] = error
         return found
@@ -115,7 +119,7 @@ class StoredCells:
             self.status[numbers[found & good]] = OK
             self.pieces.append(piece)
             self.extents.append((numbers[found].min(), numbers[found].max()))
-            self.segments = max(self.segments, index.segments)
+            self.widths["segment"] = max(self.widths["segment"], index.segments)
             for code in np.unique(index.failure[~good]):
                 self.reasons.setdefault(index.reasons[code], len(self.reasons))
         self.outdated += int(np.count_nonzero(good & (numbers == OUTDATED)))

@@ -46,14 +46,36 @@ QUIET = {
     "distributed.admin.system-monitor.gil.enabled": False,
     "distributed.admin.tick.interval": "500ms",
 }
+PATIENCE = 10.0  # seconds in which a scheduler must answer
 _CONFIGURING = threading.Lock()
 
 
 @contextmanager
-def configured(settings: dict[str, Any]) -> Iterator[None]:
+def _configured(settings: dict[str, Any]) -> Iterator[None]:
     """Change Dask's settings for a moment. They are the whole process's, so threads take turns."""
     with _CONFIGURING, dask.config.set(settings):
         yield
+
+
+_silence, _silent_runs = ExitStack(), set[object]()
+
+
+@contextmanager
+def _silenced() -> Iterator[None]:
+    """Silence Dask's log until the last of the runs that overlap has ended.
+
+    Dask does so for each cluster, and would restore the level that it found: another run's silence.
+    """
+    with _CONFIGURING:
+        _silent_runs.add(run := object())
+        _silence.enter_context(silence_logging_cmgr(logging.CRITICAL))
+    try:
+        yield
+    finally:
+        with _CONFIGURING:
+            _silent_runs.remove(run)
+            if not _silent_runs:
+                _silence.close()
 
 
 def usable_cores() -> int:
@@ -70,12 +92,12 @@ def local(
 
     The threads are this process's own, or are divided among several new `processes`.
     """
-    with ExitStack() as stack:
+    with _silenced(), ExitStack() as stack:
         scratch = stack.enter_context(
             TemporaryDirectory(prefix="gmpp-", ignore_cleanup_errors=True)
         )
         settings = {"temporary-directory": scratch} | ({} if dashboard else NO_HTTP | QUIET)
-        with configured(settings), _ignoring_interrupts() if processes > 1 else nullcontext():
+        with _configured(settings), _ignoring_interrupts() if processes > 1 else nullcontext():
             cluster = LocalCluster(
                 n_workers=processes,
                 threads_per_worker=(count or usable_cores()) // processes,
@@ -89,7 +111,7 @@ def local(
                 silence_logs=logging.CRITICAL,
             )
             stack.enter_context(cluster)
-        with configured(settings):
+        with _configured(settings):
             client = stack.enter_context(Client(cluster, set_as_default=False))
         if dashboard:
             log.info("Dashboard: %s", cluster.dashboard_link)
@@ -116,11 +138,11 @@ def at_address(address: str) -> Iterator[Workers]:
     """Connect to a scheduler. Credentials come from Dask's own configuration."""
     try:
         get_address_host_port(address)  # a Client is slow and noisy about a malformed address
-        client = Client(address, timeout=10, set_as_default=False)
+        client = Client(address, timeout=PATIENCE, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         raise InputError(f"cannot reach the scheduler at {address}: {error}") from None
     # If the scheduler is lost, the run says so. Dask would add a traceback.
-    with silence_logging_cmgr(logging.CRITICAL), client:
+    with _silenced(), client:
         yield Workers(client)
 
 

@@ -76,7 +76,7 @@ def missing_cells(job: Job) -> Missing:
     if done := stored.count(OK):
         log.info(f"{done:,} of {job.study.cells:,} cells are already saved.")
     if not stored.file_is_whole:
-        check_space(job.output, job.study, job.study.cells - done)
+        check_space(job.output, stored)
     cells = (stored.status != OK) & (plan.shard(job.study, *job.shard) if job.shard else True)
     return Missing(cells, untried=not done and not (stored.status[cells] == FAILED).any())
 
@@ -117,14 +117,14 @@ def _lost_cells(job: Job, damaged: set[str]) -> Missing:
 
 
 @contextmanager
-def _announced(job: Job) -> Iterator[None]:
+def _announced(job: Job) -> Iterator[Path]:
     """Tell `gmpp status` of the job, and take that back if it ends with nothing saved."""
     try:
         notice = checkpoints.announce(job.output, job.study)
     except OSError as error:
         raise InputError(f"cannot write the output {job.output}: {error.strerror}.") from None
     try:
-        yield
+        yield notice
     finally:
         if checkpoints.leftovers(job.output, ".npz")[-1:] == [notice]:
             checkpoints.clear(job.output, [str(notice)])
@@ -133,7 +133,7 @@ def _announced(job: Job) -> Iterator[None]:
 def _compute(job: Job, missing: Missing, launch: Launcher) -> int:
     """Compute and save the missing cells, and return how many failed."""
     wanted, cells, failed = missing.cells, int(np.count_nonzero(missing.cells)), 0
-    with _announced(job):
+    with _announced(job) as notice:
         blocks = plan.blocks(job.study, wanted)
         stopping = _EarlyStopping(job.study, blocks, wanted)
         seconds = sum(block.seconds for block in blocks)
@@ -145,11 +145,10 @@ def _compute(job: Job, missing: Missing, launch: Launcher) -> int:
         with (
             launch() as workers,
             progress(cells, seconds) as meter,
-            closing(fan_out(workers, job.study, blocks, wanted, meter.under_way)) as results,
+            closing(fan_out(workers, job.study, blocks, wanted, notice, meter.under_way)) as saved,
         ):
-            for block, index, values in results:
-                checkpoints.save(job.output, index, values)
-                if (index.failure < 0).any():
+            for block, index in saved:
+                if meter.cells_done == failed and (index.failure < 0).any():  # the first success
                     attempt.report("saved")
                 meter.finished(len(index.cells), block.seconds)
                 failed += int(np.count_nonzero(index.failure >= 0))

@@ -1,45 +1,46 @@
-"""Sending blocks to Dask workers, a few at a time, and yielding their results as they arrive."""
+"""Sending blocks to Dask workers, a few for each thread at a time, and seeing that each is saved.
+
+A worker saves its own block if it sees the run's notice, whose name is random. The block counts
+only once the driver sees that checkpoint in turn: a copy of the folder would show the notice too.
+Any other block travels to the driver, which saves it.
+"""
 
 import asyncio
 import concurrent.futures
-import functools
 import logging
+import os
 import pickle
 import secrets
-import time
 from collections import deque
-from collections.abc import Callable, Generator
-from dataclasses import replace
+from collections.abc import Callable, Generator, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from types import NoneType
 from typing import Any
 
 import numpy as np
-from distributed import Client, Future, KilledWorker, get_worker
+from distributed import Future, KilledWorker
 
 from simulate.errors import RunError, reason_for
-from simulate.store.layout import Index, Values
+from simulate.store import checkpoints
+from simulate.store.layout import Index
 from simulate.study.study import Study
-from simulate.sweep.clusters import Workers, configured
+from simulate.sweep.clusters import Workers
 from simulate.sweep.plan import Block
+from simulate.sweep.task import Result, run_block
+from simulate.sweep.watcher import Watcher, lost_scheduler
 
 log = logging.getLogger("gmpp")
 
 #: Dask gives up on a task when four workers have died during it. On pre-emptible nodes that
 #: happens by chance, so a block gets this many such rounds.
 ROUNDS = 3
-REMINDER = 60.0  # seconds between repeats of a remark
-
-_unpickle = functools.lru_cache(maxsize=2)(pickle.loads)
-
-
-def _task(study: bytes, start: int, wanted: bytes, topic: str) -> tuple[Index, Values]:
-    from simulate.sweep.compute import compute
-
-    cells = start + np.flatnonzero(np.unpackbits(np.frombuffer(wanted, np.uint8)))
-    worker = get_worker()
-    index, values = compute(
-        _unpickle(study), cells, lambda share: worker.log_event(topic, [start, float(share)])
-    )
-    return replace(index, study=None), values  # type: ignore[arg-type]
+#: The most results that travel to the driver at once. Others wait on their workers.
+FETCHES = 16
+#: The most reports of progress that the scheduler is to pass on in a second.
+REPORTS = 100
 
 
 def fan_out(
@@ -47,102 +48,142 @@ def fan_out(
     study: Study,
     plan: list[Block],
     wanted: np.ndarray,
-    under_way: Callable[[float], None] = lambda seconds: None,
-) -> Generator[tuple[Block, Index, Values], None, None]:
-    """Compute the blocks. At most two for each thread are in flight, so little can be lost.
+    notice: Path,
+    under_way: Callable[[float], None],
+) -> Generator[tuple[Block, Index], None, None]:
+    """Compute the blocks, and yield each once it is saved beside the checkpoint `notice`.
 
     `under_way` is told how many of the estimated seconds are done in the blocks that still run.
     """
-    client, packed, watcher = workers.client, pickle.dumps(study), _Watcher(workers)
-    waiting = deque((block, 1) for block in plan)
-    flying: dict[concurrent.futures.Future[Any], tuple[Block, int, Future]] = {}
-    # Workers report from inside long blocks, each of which is known by its first cell.
-    topic, shares = f"gmpp-progress-{secrets.token_hex(8)}", dict[int, float]()
-    client.subscribe_topic(topic, lambda event: shares.update([event[1]]))
-
-    def tell_progress() -> None:
-        under_way(sum(shares.get(each.start, 0) * each.seconds for each, _, _ in flying.values()))
-
+    run = _Run(workers, study, plan, wanted, notice.absolute())
     try:
-        while waiting or flying:
-            while waiting and len(flying) < max(2 * watcher.threads, workers.demand, 1):
-                block, attempt = waiting.popleft()
-                mask = np.packbits(wanted[block.start : block.stop]).tobytes()
-                key = f"block-{secrets.token_hex(8)}"
-                with configured({"distributed.admin.large-graph-warning-threshold": "4GB"}):
-                    task = client.submit(_task, packed, block.start, mask, topic, key=key)
-                flying[_fetch(client, task)] = block, attempt, task
-            arrived, _ = concurrent.futures.wait(flying, 1, concurrent.futures.FIRST_COMPLETED)
-            for fetch in arrived:
-                block, attempt, task = flying.pop(fetch)
-                task.release()
-                try:
-                    index, values = fetch.result()
-                except concurrent.futures.CancelledError:
-                    raise _lost_scheduler() from None
-                except Exception as error:
-                    watcher.look()
-                    if isinstance(error, KilledWorker) and attempt < ROUNDS:
-                        waiting.append((block, attempt + 1))
-                        continue
-                    index, values = _all_failed(study, block.cells(wanted), error), {}
-                tell_progress()
-                yield block, replace(index, study=study), values
-            tell_progress()
-            watcher.look_if_due()
+        while run.waiting or run.flying:
+            run.submit()
+            for flight in run.arrivals():
+                if index := run.land(flight):
+                    under_way(run.seconds_under_way())
+                    yield flight.block, index
+            under_way(run.seconds_under_way())
+            run.watcher.look_if_due()
     finally:
-        for fetch, (_, _, task) in flying.items():
-            fetch.cancel()
-            task.release()
-        if client.status == "running":
-            client.unsubscribe_topic(topic)
+        run.close()
 
 
-def _fetch(client: Client, task: Future) -> concurrent.futures.Future[Any]:
-    """Fetch a result in the background. `result()` would hang if its worker had just been lost."""
+@dataclass
+class _Flight:
+    """A block that Dask has been given."""
 
-    async def fetch() -> Any:
-        return await task
-
-    loop: Any = client.loop
-    return asyncio.run_coroutine_threadsafe(fetch(), loop.asyncio_loop)
-
-
-def _all_failed(study: Study, cells: np.ndarray, error: Exception) -> Index:
-    reason = reason_for(error)
-    if isinstance(error, KilledWorker):
-        reason = "every worker that took this block died; it may need more memory or wall time"
-    return Index(study, cells, np.zeros(len(cells), np.int32), [reason], 0)
+    block: Block
+    round: int
+    checkpoint: Path
+    task: Future
+    fetch: concurrent.futures.Future[Result] | None = None
 
 
-def _lost_scheduler() -> RunError:
-    return RunError("the connection to the Dask scheduler was lost.")
+class _Run:
+    """The blocks that wait and those in flight. Each is known by its first cell."""
 
+    def __init__(
+        self, workers: Workers, study: Study, plan: list[Block], wanted: np.ndarray, notice: Path
+    ) -> None:
+        self.workers, self.study, self.wanted, self.notice = workers, study, wanted, notice
+        self.client, self.watcher = workers.client, Watcher(workers)
+        self.name = f"gmpp-{secrets.token_hex(8)}"
+        self.waiting = deque((block, 1) for block in plan)
+        self.flying: dict[int, _Flight] = {}
+        self.arrived, self.fetching = SimpleQueue[_Flight](), asyncio.Semaphore(FETCHES)
+        self.workers_may_save, self.has_relayed = True, False
+        self.shares: dict[int, float] = {}
+        self.watcher.ask("set_metadata", keys=[self.name], value=pickle.dumps(study))
+        self.client.subscribe_topic(self.name, lambda event: self.shares.update([event[1]]))
 
-class _Watcher:
-    """Counts the workers' threads, and makes sure that no wait is silent."""
+    def submit(self) -> None:
+        """Bring the blocks in flight up to two for each thread. Dask takes many at once faster."""
+        most = max(2 * self.watcher.threads, self.workers.demand, 1)
+        if (room := most - len(self.flying)) <= most // 32 or not self.waiting:
+            return
+        batch = [self.waiting.popleft() for _ in range(min(room, len(self.waiting), 500))]
+        paths = [checkpoints.new_name(self.notice.parent, ".npz") for _ in batch]
+        tasks = self.client.map(
+            run_block,
+            [block.start for block, _ in batch],
+            [np.packbits(self.wanted[block.start : block.stop]).tobytes() for block, _ in batch],
+            [path.name for path in paths],
+            key=[f"block-{secrets.token_hex(8)}" for _ in batch],
+            run=self.name,
+            notice=str(self.notice) if self.workers_may_save else None,
+            pause=most / 2 / REPORTS,
+        )
+        for (block, round), path, task in zip(batch, paths, tasks, strict=True):
+            self.flying[block.start] = flight = _Flight(block, round, path, task)
+            task.add_done_callback(lambda _, flight=flight: self.arrived.put(flight))
+        self.submit()
 
-    def __init__(self, workers: Workers) -> None:
-        self.workers, self.threads = workers, 0
-        self.looked = self.remarked = 0.0
-        self.remark: str | None = None
-        self.look()
+    def arrivals(self) -> Iterator[_Flight]:
+        """Yield the flights of which there is news, after waiting up to a second for one."""
+        with suppress(Empty):
+            yield self.arrived.get(timeout=1)
+            for _ in range(self.arrived.qsize()):
+                yield self.arrived.get()
 
-    def look_if_due(self) -> None:
-        if time.monotonic() - self.looked > 1:
-            self.look()
-
-    def look(self) -> None:
-        self.looked, client = time.monotonic(), self.workers.client
+    def land(self, flight: _Flight) -> Index | None:
+        """Take the next step with a block. Return its index if it is now saved."""
+        if flight.task.type is not NoneType and not flight.fetch:
+            loop: Any = self.client.loop
+            flight.fetch = asyncio.run_coroutine_threadsafe(self._fetch(flight), loop.asyncio_loop)
+            flight.fetch.add_done_callback(lambda _: self.arrived.put(flight))
+            return None
+        block, cells = flight.block, flight.block.cells(self.wanted)
+        self.flying.pop(block.start).task.release()
         try:
-            if client.status != "running":
-                raise _lost_scheduler()
-            threads = client.sync(client.scheduler.ncores, callback_timeout=120)
-            self.threads = sum(threads.values())
-        except OSError:
-            raise _lost_scheduler() from None
-        remark = self.workers.watch() or (None if self.threads else "Waiting for a Dask worker.")
-        if remark and (remark != self.remark or self.looked - self.remarked > REMINDER):
-            log.info(remark)
-            self.remarked = self.looked
-        self.remark = remark
+            result = flight.fetch.result() if flight.fetch else None
+        except concurrent.futures.CancelledError:
+            raise lost_scheduler() from None
+        except Exception as error:
+            self.watcher.look()
+            if isinstance(error, KilledWorker) and flight.round < ROUNDS:
+                self.waiting.append((block, flight.round + 1))
+                return None
+            result = Index(self.study, cells, np.zeros(len(cells), np.int32), [_why(error)], 0), {}
+        index, values = result or (Index(self.study, cells, np.full(len(cells), -1), [], 0), None)
+        index = replace(index, study=self.study)
+        if values is not None:
+            checkpoints.save_as(flight.checkpoint, index, values)
+            self._mention_relay(bool(values))
+        elif not os.access(flight.checkpoint, os.R_OK):
+            self.workers_may_save = False
+            self.waiting.appendleft((block, flight.round))
+            return None
+        return index
+
+    async def _fetch(self, flight: _Flight) -> Result:
+        """Fetch in the background, since `result()` would hang if the worker had just been lost."""
+        async with self.fetching:
+            return await flight.task
+
+    def _mention_relay(self, relayed: bool) -> None:
+        if relayed and not self.has_relayed and os.access(self.notice, os.F_OK):
+            self.has_relayed = True
+            log.info("Some workers cannot save in the output's folder, so the driver does it.")
+
+    def seconds_under_way(self) -> float:
+        """Return the estimated seconds that are done in the blocks in flight."""
+        shares = self.shares.copy()  # which another thread adds to
+        for start in shares.keys() - self.flying.keys():
+            del self.shares[start], shares[start]
+        return sum(share * self.flying[start].block.seconds for start, share in shares.items())
+
+    def close(self) -> None:
+        """Leave nothing of the run on the scheduler."""
+        for flight in self.flying.values():
+            flight.task.release()  # which ends its fetch too
+        if self.client.status == "running":
+            self.client.unsubscribe_topic(self.name)
+            with suppress(RunError):
+                self.watcher.ask("set_metadata", patience=5, keys=[self.name], value=None)
+
+
+def _why(error: Exception) -> str:
+    if isinstance(error, KilledWorker):
+        return "every worker that took this block died; it may need more memory or wall time"
+    return reason_for(error)

@@ -1,12 +1,14 @@
 """Cutting the cells to compute into blocks, each one Dask task and one checkpoint."""
 
 import heapq
+import math
 import random
 from dataclasses import dataclass
 
 import numpy as np
 
 from simulate.store.layout import piece_size
+from simulate.store.slabs import Slabs
 from simulate.study.study import Study
 from simulate.sweep.cost import charges, costs, tables_size
 
@@ -15,14 +17,17 @@ BLOCKS = 100
 #: This many of them are the random sample that goes first.
 SAMPLE = 12
 #: A block should outlast its overhead, and be no great loss.
-SHORTEST, LONGEST = 0.15, 2.0  # seconds
+SHORTEST, USUAL, LONGEST = 0.15, 2.0, 30.0  # seconds
+#: What a block costs the driver. In a large sweep, a block is as long as all of that together, so
+#: that the more cores a sweep can use, the more the driver can feed.
+OVERHEAD = 0.002  # seconds
 #: Cutting between cells that share work repeats that work. So such a block lasts at least the first
-#: of these multiples of it, and the second as far as LONGEST allows.
+#: of these multiples of it, and the second as far as USUAL allows.
 AMORTISED = 5, 60
 #: Processes are worth their start where threads would hold the GIL for this long and this share.
 GIL_SECONDS, GIL_SHARE = 4.0, 0.3
 WORTH_SHARING = 0.02  # seconds
-_BATCH = 1 << 18  # cells that are planned at a time
+_BATCH = 1 << 18  # the most cells that are planned at a time
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,11 +49,19 @@ def blocks(study: Study, wanted: np.ndarray, at_least: int = BLOCKS) -> list[Blo
     seed, so that an unfinished sweep has whole seeds to look at. Each seed's are shuffled, for a
     steady pace, and the shortest of the last fill the gaps at the end.
     """
-    batches = [Block(at, at + _BATCH, 0.0) for at in range(0, study.cells, _BATCH)]
-    wanted_of = (batch.cells(wanted) for batch in batches)
-    seconds = sum(charges(study, cells, costs(study, cells)).sum() for cells in wanted_of)
-    target = min(max(seconds / at_least, SHORTEST), LONGEST)
-    plan = [block for batch in batches for block in _cut(study, batch.cells(wanted), target)]
+    batches = _batches(study, wanted)
+    seconds = sum(
+        len(starts) * charges(study, cells := first.cells(wanted), costs(study, cells)).sum()
+        for first, starts in batches
+    )
+    longest = min(max(USUAL, math.sqrt(seconds * OVERHEAD)), LONGEST)
+    target = min(max(seconds / at_least, SHORTEST), longest)
+    plan = [
+        Block(block.start - first.start + at, block.stop - first.start + at, block.seconds)
+        for first, starts in batches
+        for block in _cut(study, first.cells(wanted), target)
+        for at in starts
+    ]
     random.Random(0).shuffle(plan)
     repeat = "series" if study.data else "seed"
     plan[SAMPLE:] = sorted(plan[SAMPLE:], key=lambda block: study.positions(repeat, block.start))
@@ -87,6 +100,20 @@ def shard(study: Study, k: int, count: int) -> np.ndarray:
     return share
 
 
+def _batches(study: Study, wanted: np.ndarray) -> list[tuple[Block, list[int]]]:
+    """Cut the grid into batches. Return the first of each kind, and where all of its kind start.
+
+    No cost depends on the seed, so batches that differ in nothing else are planned once.
+    """
+    kinds: dict[object, tuple[Block, list[int]]] = {}
+    for slab in Slabs(study, _BATCH):
+        if (mask := wanted[slab.start : slab.stop]).any():
+            ranges = (len(span) if name == "seed" else span for name, span in slab.ranges.items())
+            kind = *ranges, np.packbits(mask).tobytes()
+            kinds.setdefault(kind, (Block(slab.start, slab.stop, 0.0), []))[1].append(slab.start)
+    return list(kinds.values())
+
+
 def _cut(study: Study, cells: np.ndarray, target: float) -> list[Block]:
     """Cut cells into blocks of about `target` seconds, between shared tables where it can."""
     cost = costs(study, cells)
@@ -104,7 +131,7 @@ def _cut(study: Study, cells: np.ndarray, target: float) -> list[Block]:
         # The time of the cells before k is this plus elapsed[k].
         base = shared + cost.own[first] - elapsed[first + 1]
         next_break = breaks[np.searchsorted(breaks, first, "right")]
-        allowed = max(target, AMORTISED[0] * shared, min(AMORTISED[1] * shared, LONGEST))
+        allowed = max(target, AMORTISED[0] * shared, min(AMORTISED[1] * shared, USUAL))
         if (shares := round((base + elapsed[next_break]) / allowed)) > 1:
             goal = (base + elapsed[next_break]) / shares
             stop = np.searchsorted(elapsed, goal - base)

@@ -1,0 +1,162 @@
+"""Bringing stored cells into the order of the new file, with each piece read once.
+
+Pieces mostly come in that order already, and few are needed at a time. If an axis was reordered,
+every piece may have cells for every slab. Then they are sorted through a temporary file.
+"""
+
+import functools
+import pickle
+from collections import defaultdict
+from collections.abc import Callable, Generator, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO, NamedTuple
+
+import numpy as np
+
+from simulate.store.layout import Values, piece_size
+from simulate.store.slabs import Slab
+from simulate.store.stored_cells import StoredCells
+from simulate.study.variables import variables
+
+#: So many pieces' worth of cells are in memory at once.
+AT_ONCE = 16
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Stored cells, as the new study numbers them."""
+
+    numbers: np.ndarray  # ascending
+    pieces: np.ndarray  # for each cell its position in `stored.pieces`
+    failure: np.ndarray  # its position in `stored.reasons`, or −1
+    groups: np.ndarray  # and its row in `shared`
+    own: Values
+    shared: Values
+
+    def take(self, chosen: slice | np.ndarray) -> "Cells":
+        """Return some of the cells."""
+        own = {name: rows[chosen] for name, rows in self.own.items()}
+        columns = self.numbers, self.pieces, self.failure, self.groups
+        numbers, pieces, failure, groups = (column[chosen] for column in columns)
+        return Cells(numbers, pieces, failure, groups, own, self.shared)
+
+    def within(self, start: int, stop: int) -> "Cells":
+        """Return the cells from `start` to before `stop`, with no copy."""
+        return self.take(slice(*np.searchsorted(self.numbers, [start, stop])))
+
+    def trimmed(self) -> "Cells":
+        """Drop the shared rows that no cell uses."""
+        used, groups = np.unique(self.groups, return_inverse=True)
+        shared = {name: rows[used] for name, rows in self.shared.items()}
+        return Cells(self.numbers, self.pieces, self.failure, groups, self.own, shared)
+
+
+class _Source(NamedTuple):
+    """Cells from `first` to `last`, which are read when a slab needs them."""
+
+    first: int
+    last: int
+    read: Callable[[], list[Cells]]
+
+
+def by_slab(
+    stored: StoredCells, slabs: list[Slab], scratch: Path
+) -> Generator[tuple[Slab, list[Cells]], None, None]:
+    """Yield each slab with its cells. Of those that are stored twice, the older comes first."""
+    if is_scattered(stored):
+        with TemporaryFile(dir=scratch) as file:
+            yield from _in_turn(slabs, _sorted_through(file, stored))
+    else:
+        yield from _in_turn(slabs, [_piece(stored, k) for k in range(len(stored.pieces))])
+
+
+def is_scattered(stored: StoredCells) -> bool:
+    """Say whether more pieces reach across some cell than can be kept in memory."""
+    firsts, lasts = np.sort(np.array(stored.extents, np.int64).reshape(-1, 2), axis=0).T
+    return bool((firsts[AT_ONCE:] <= lasts[:-AT_ONCE]).any())
+
+
+def _in_turn(slabs: list[Slab], sources: list[_Source]) -> Iterator[tuple[Slab, list[Cells]]]:
+    unread = sorted(range(len(sources)), key=lambda k: -sources[k].first)
+    kept: dict[int, list[Cells]] = {}
+    for slab in slabs:
+        kept = {k: cells for k, cells in kept.items() if sources[k].last >= slab.start}
+        while unread and sources[unread[-1]].first < slab.stop:
+            k = unread.pop()
+            kept[k] = sources[k].read()
+        yield slab, [each.within(slab.start, slab.stop) for k in sorted(kept) for each in kept[k]]
+
+
+def _piece(stored: StoredCells, k: int) -> _Source:
+    return _Source(*stored.extents[k], lambda: [_read(stored, k)])
+
+
+def _read(stored: StoredCells, k: int) -> Cells:
+    """Read a piece, and give it the variables and the width that the new file has."""
+    index, values = stored.pieces[k].read()
+    numbers = stored.matcher.renumber(index.study, index.cells)
+    codes = np.array([*(stored.reasons.get(reason, 0) for reason in index.reasons), -1], np.int32)
+    own, shared = Values(), Values()
+    for name, variable in variables(stored.study).items():
+        count = index.groups[-1] + 1 if variable.shared else len(numbers)
+        shape = (count, stored.widths[variable.along]) if variable.along else (count,)
+        if (rows := values.get(name)) is None or rows.shape != shape:
+            rows = np.full(shape, variable.fill)
+            if name in values:
+                rows[:, : values[name].shape[1]] = values[name]
+        (shared if variable.shared else own)[name] = rows
+    pieces = np.full(len(numbers), k, np.int32)
+    cells = Cells(numbers, pieces, codes[index.failure], index.groups, own, shared)
+    if numbers[0] >= 0 and (numbers[1:] > numbers[:-1]).all():
+        return cells
+    return cells.take(np.argsort(numbers)[np.count_nonzero(numbers < 0) :])
+
+
+def _sorted_through(file: IO[bytes], stored: StoredCells) -> list[_Source]:
+    """Deal the cells out to ranges that fit in memory, and return those."""
+    span, offsets = AT_ONCE * piece_size(stored.study), defaultdict[int, list[int]](list)
+    batch, count = [], 0
+    for k in range(len(stored.pieces)):
+        batch.append(_read(stored, k))
+        count += len(batch[-1].numbers)
+        if count >= span or k == len(stored.pieces) - 1:
+            cells, batch, count = _joined(batch), [], 0
+            for start in (np.unique(cells.numbers // span) * span).tolist():
+                offsets[start].append(file.tell())
+                pickle.dump(cells.within(start, start + span).trimmed(), file, protocol=5)
+
+    def load(offset: int) -> Cells:
+        file.seek(offset)
+        return pickle.load(file)
+
+    def read(start: int) -> list[Cells]:
+        return _without_repeats(_joined([*map(load, offsets[start])]))
+
+    return [_Source(at, at + span - 1, functools.partial(read, at)) for at in sorted(offsets)]
+
+
+def _joined(parts: list[Cells]) -> Cells:
+    """Join cells and sort them. Equal numbers stay in the order of the parts."""
+
+    def stacked(tables: list[Values]) -> Values:
+        return {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
+
+    rows = np.cumsum([0, *(len(part.shared["partition_loss"]) for part in parts)])
+    cells = Cells(
+        np.concatenate([part.numbers for part in parts]),
+        np.concatenate([part.pieces for part in parts]),
+        np.concatenate([part.failure for part in parts]),
+        np.concatenate([part.groups + rows[k] for k, part in enumerate(parts)]),
+        stacked([part.own for part in parts]),
+        stacked([part.shared for part in parts]),
+    )
+    parts.clear()  # which frees them before the next copy
+    return cells.take(np.argsort(cells.numbers, kind="stable"))
+
+
+def _without_repeats(cells: Cells) -> list[Cells]:
+    """Return the first of each number, then the second of those that have one, and so on."""
+    turn = np.arange(len(cells.numbers)) - np.searchsorted(cells.numbers, cells.numbers)
+    return [cells.take(turn == k) for k in range(turn.max() + 1)] if turn.any() else [cells]

@@ -1,0 +1,61 @@
+"""The Dask task that computes a block, and saves it if its worker can reach the output's folder."""
+
+import functools
+import os
+import pickle
+import threading
+import time
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from distributed import get_worker
+from distributed.utils import sync
+
+from simulate.store import checkpoints
+from simulate.store.layout import Index, Values
+from simulate.study.study import Study
+
+#: What a task returns. Values are None if the worker has saved them, and so is the whole if no cell
+#: failed either. The scheduler tells the driver the type of each result, so None is never fetched.
+Result = tuple[Index, Values | None] | None
+
+_FETCHING = threading.Lock()
+
+
+def run_block(
+    start: int, wanted: bytes, name: str, *, run: str, notice: str | None, pause: float
+) -> Result:
+    """Compute the cells from `start` on whose bits are set in `wanted`.
+
+    They are saved as `name` beside the run's `notice`, if that file is to be seen here. Progress is
+    reported under the topic `run`, at most once in `pause` seconds.
+    """
+    from simulate.sweep.compute import compute
+
+    worker, reported_at = get_worker(), time.monotonic()
+
+    def report(share: float) -> None:
+        nonlocal reported_at
+        if time.monotonic() - reported_at >= pause:
+            worker.log_event(run, [start, float(share)])
+            reported_at = time.monotonic()
+
+    with _FETCHING:
+        study = _study(run)
+    cells = start + np.flatnonzero(np.unpackbits(np.frombuffer(wanted, np.uint8)))
+    index, values = compute(study, cells, report)
+    bare = replace(index, study=None)  # type: ignore[arg-type]
+    if notice and os.access(notice, os.F_OK):
+        with suppress(OSError):  # the driver will try, and say what is wrong
+            checkpoints.save_as(Path(notice).with_name(name), index, values)
+            return (bare, None) if index.reasons else None
+    return bare, values
+
+
+@functools.lru_cache(maxsize=2)
+def _study(run: str) -> Study:
+    """Fetch a run's study, with its data and code, once for each process."""
+    worker = get_worker()
+    return pickle.loads(sync(worker.loop, worker.scheduler.get_metadata, keys=[run]))
