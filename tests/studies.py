@@ -2,14 +2,13 @@
 
 import json
 import re
-import subprocess
-import sys
-import time
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import xarray as xr
 
+import simulate
 from simulate.store import checkpoints
 from simulate.study.read import read_study
 from simulate.sweep.compute import compute
@@ -18,19 +17,31 @@ STORED = Path(__file__).parent / "stored"
 
 SHORT = {"length": 60, "generators": 2, "min_segment": 10, "max_segment": 25, "dimension": 3}
 
-#: About 3 s of work, in about 20 blocks.
-LONGER = {
-    "grid": {
-        "scheme": ["start", "decaying_past"],
-        "alpha": ["1/(t+1)", "1/100", "1/500"],
-        "seed": {"start": 1, "count": 80},
-    }
-}
-
 
 def short(fixed=(), **grid):
     kept = {name: value for name, value in SHORT.items() if name not in grid}
     return {"grid": grid, "fixed": kept | dict(fixed)}
+
+
+#: 480 cells in 12 blocks, where tests/forks.py cuts them.
+BLOCKS = short(
+    scheme=["start", "uniform_past"],
+    alpha=[f"1/{k}0" for k in range(1, 21)],
+    seed={"start": 1, "count": 12},
+)
+_RESULTS = {}
+
+
+def result_of(tables, client, path=None):
+    """Return the result of an undisturbed run, which is made once, and copy its file to `path`."""
+    if (key := repr(tables)) not in _RESULTS:
+        with TemporaryDirectory() as folder:
+            output = Path(folder, "results.nc")
+            _RESULTS[key] = simulate.run(tables, output, client), output.read_bytes()
+    results, content = _RESULTS[key]
+    if path:
+        Path(path).write_bytes(content)
+    return results.copy(deep=True)
 
 
 def saved(tables, name="study.toml"):
@@ -40,19 +51,6 @@ def saved(tables, name="study.toml"):
         lines += [f"[{title}]", *(f"{key} = {json.dumps(value)}" for key, value in table.items())]
     Path(name).write_text(re.sub(r'"(start|count)":', r"\1 =", "\n".join(lines)))
     return name
-
-
-def start(*arguments, **options):
-    """Start `gmpp` as a process of its own."""
-    command = [sys.executable, "-m", "simulate.cli", *map(str, arguments)]
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    return subprocess.Popen(command, text=True, **pipes, **options)
-
-
-def wait_for_checkpoints(process, count, output="results.nc"):
-    while len(list(Path(f"{output}.parts").glob("*.npz"))) <= count:
-        assert process.poll() is None, process.communicate()
-        time.sleep(0.01)
 
 
 def leave_checkpoints(tables, *blocks, output="results.nc"):

@@ -126,7 +126,7 @@ def test_workers_that_cannot_reach_the_scheduler_end_the_run(sweep, configure):
 
 def test_workers_that_die_in_every_block_end_the_run(sweep, configure):
     (preload := sweep.folder.parent / "crash.py").write_text(
-        "import os, simulate.sweep.fan_out as fan_out\nfan_out._unpickle = lambda _: os._exit(9)\n"
+        "import os, simulate.sweep.task as task\ntask._study = lambda _: os._exit(9)\n"
     )
     configure(worker_extra_args=["--preload", str(preload)])
     assert_fails_naming_a_log(sweep, "worker jobs keep ending with no block finished")

@@ -16,7 +16,7 @@ import simulate
 from analysis import integrity
 from simulate.store.read_result import checked_study
 from simulate.study.read import read_study
-from tests.studies import STORED, assert_same, computed, leave_checkpoints, saved, short
+from tests.studies import STORED, assert_same, computed, leave_checkpoints, result_of, saved, short
 
 GRID = {"noise": [1, 5], "scheme": ["start", "uniform_past"], "window": [10, 50], "seed": [1, 2, 3]}
 STUDY = short({"curve_points": 4}, **GRID)
@@ -179,7 +179,7 @@ def test_what_a_user_added_is_kept(client, fresh, format):
 
 
 def test_a_group_that_a_user_added_is_not_lost(client):
-    simulate.run(short(), "results.nc", client)
+    result_of(short(), client, "results.nc")
     with netCDF4.Dataset("results.nc", "a") as file:
         file.createGroup("notes")
     simulate.run(short(), "results.nc", client)
@@ -189,7 +189,7 @@ def test_a_group_that_a_user_added_is_not_lost(client):
 
 @pytest.mark.parametrize("abandoned", [short({"rate": 2}), short(seed=[101, 7])])
 def test_leftover_checkpoints_never_hide_a_finished_file(gmpp, client, abandoned):
-    own = simulate.run(short(), "results.nc", client)
+    own = result_of(short(), client, "results.nc")
     table = gmpp("table", "results.nc")[1]
     leave_checkpoints(abandoned, [read_study(abandoned).cells - 1])
 

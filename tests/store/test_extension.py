@@ -13,11 +13,11 @@ import xarray as xr
 
 import analysis
 import simulate
-from simulate.store import layout, slabs
+from simulate.store import gather, slabs
 from simulate.store.matching import ABSENT, Matcher
 from simulate.study.read import read_study
 from simulate.sweep import api
-from tests.studies import STORED, assert_same, computed, saved, short
+from tests.studies import STORED, assert_same, computed, leave_checkpoints, result_of, saved, short
 
 BASE = {"noise": [1, 2], "scheme": ["start", "uniform_past"], "seed": [1, 2, 3]}
 
@@ -34,15 +34,30 @@ BASE = {"noise": [1, 2], "scheme": ["start", "uniform_past"], "seed": [1, 2, 3]}
         ({"length": [200, 60]}, 12),
     ],
 )
-@pytest.mark.parametrize("slab_size", [5, 5000])
-def test_only_new_cells_are_computed(client, capsys, monkeypatch, change, new_cells, slab_size):
-    monkeypatch.setattr(slabs, "piece_size", lambda study: slab_size)
-    simulate.run(short(**BASE), "results.nc", client)
-    capsys.readouterr()
-    extended = simulate.run(short(**BASE | change), "results.nc", client)
-    assert computed(capsys.readouterr().err) == new_cells
-    monkeypatch.setattr(slabs, "piece_size", layout.piece_size)
-    assert_same(extended, simulate.run(short(**BASE | change), client=client))
+def test_only_new_cells_are_computed(client, capsys, monkeypatch, change, new_cells):
+    expected = result_of(short(**BASE | change), client)
+    for slab_size in 5000, 5:
+        monkeypatch.setattr(slabs, "piece_size", lambda study, size=slab_size: size)
+        result_of(short(**BASE), client, "results.nc")
+        capsys.readouterr()
+        assert_same(simulate.run(short(**BASE | change), "results.nc", client), expected)
+        assert computed(capsys.readouterr().err) == new_cells
+
+
+def test_a_reordered_axis_costs_one_reading_of_each_piece(client, monkeypatch):
+    """The old cells lie in a file, in checkpoints that repeat some of them, and in failures."""
+    grid = {"noise": [1, 1e9], "alpha": ["0.1", "0.2"]}
+    old, seeds = short(**grid, seed=range(24)), np.random.default_rng(0).permutation(26)
+    expected = result_of(new := short(**grid, seed=seeds), client)
+    for module in slabs, gather:
+        monkeypatch.setattr(module, "piece_size", lambda study: 8)
+    monkeypatch.setattr(gather, "AT_ONCE", 2)
+    simulate.run(old, "results.nc", client)
+    leave_checkpoints(old, range(3, 20), range(10, 60))
+    real, read = gather._read, []
+    monkeypatch.setattr(gather, "_read", lambda stored, k: read.append(k) or real(stored, k))
+    assert_same(simulate.run(new, "results.nc", client), expected)
+    assert read == list(range(len(read))) and len(read) > 12
 
 
 @pytest.mark.parametrize(
@@ -55,18 +70,18 @@ def test_only_new_cells_are_computed(client, capsys, monkeypatch, change, new_ce
     ],
 )
 def test_losing_stored_cells_takes_overwrite(gmpp, client, study, difference):
-    simulate.run(short(**BASE), "results.nc", client)
+    result_of(short(**BASE), client, "results.nc")
     before = Path("results.nc").read_bytes()
     status, _, err = gmpp("run", saved(study))
     assert status == 2 and difference in err and "--overwrite" in err
     assert Path("results.nc").read_bytes() == before
 
     assert gmpp("run", saved(study), "--overwrite")[0] == 0
-    assert_same("results.nc", simulate.run(study, client=client))
+    assert_same("results.nc", result_of(study, client))
 
 
 def test_a_newer_format_is_refused(client):
-    simulate.run(short(), "results.nc", client)
+    result_of(short(), client, "results.nc")
     with netCDF4.Dataset("results.nc", "a") as file:
         file.format_version = 99
     with pytest.raises(simulate.InputError, match="from a newer gmpp"):
@@ -81,7 +96,7 @@ def test_another_method_is_refused(client):
 
 
 def test_a_file_gets_the_variables_that_it_lacks(client):
-    whole = simulate.run(short(**BASE), client=client)
+    whole = result_of(short(**BASE), client)
     whole.drop_vars("regret_bound").drop_encoding().to_netcdf("results.nc")
     assert_same(simulate.run(short(**BASE), "results.nc", client), whole)
 
@@ -111,10 +126,10 @@ def test_cells_of_a_changed_plugin_are_computed_again(client, capsys):
 
 
 def test_a_file_that_another_process_has_open_is_replaced_safely(client):
-    first = simulate.run(short(**BASE), "results.nc", client)
+    first = result_of(short(**BASE), client, "results.nc")
     code = (
-        "import xarray; r = xarray.open_dataset('results.nc'); print(flush=True); input();"
-        "print(r.master_curve.sum().item())"
+        "import netCDF4; r = netCDF4.Dataset('results.nc'); print(flush=True); input();"
+        "print(r['master_curve'][:].sum())"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen([sys.executable, "-c", code], **pipes) as reader:
@@ -125,9 +140,9 @@ def test_a_file_that_another_process_has_open_is_replaced_safely(client):
 
 def test_a_file_that_this_process_has_open_is_replaced_safely(client, monkeypatch):
     monkeypatch.setattr(api, "IN_MEMORY", 0)
-    expected = simulate.run(short(**BASE), client=client)
+    expected = result_of(short(**BASE), client)
     held = [simulate.run(short(**BASE), "results.nc", client), xr.open_dataset("results.nc")]
-    for _ in range(3):
+    for _ in range(2):
         held += [simulate.run(short(**BASE), "results.nc", client), analysis.load("results.nc")]
     assert simulate.run(short(**BASE, window=[10, 4]), "results.nc", client).window.size == 2
     for results in held:

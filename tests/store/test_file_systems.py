@@ -4,26 +4,31 @@ import errno
 import fcntl
 import io
 import itertools
+import logging
 import os
 import shutil
-import subprocess
-import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import dask
+import h5py
 import psutil
 import pytest
+import xarray as xr
 
 import simulate
 from simulate.store import layout, sharing
 from simulate.study.read import read_study
-from tests.studies import STORED, assert_same, computed, leave_checkpoints, saved, short
+from tests.forks import Fork
+from tests.studies import STORED, assert_same, computed, leave_checkpoints, result_of, saved, short
 
 FIRST, SECOND = short(seed=[1]), short(seed=[1, 2])
 
 
 @pytest.fixture(scope="module")
 def second(client):
-    return simulate.run(SECOND, client=client)
+    return result_of(SECOND, client)
 
 
 @pytest.mark.parametrize("name", ["a\\b.nc", " a.nc", "José/a#b.nc"])
@@ -60,27 +65,25 @@ def test_a_result_is_closed_before_it_is_replaced_as_windows_demands(client, sec
         assert not held & {os.path.realpath(draft), os.path.realpath(target)}
         os.replace(draft, target)  # noqa: PTH105
 
-    simulate.run(FIRST, "results.nc", client)
+    result_of(FIRST, client, "results.nc")
     monkeypatch.setattr(Path, "replace", replace)
     assert_same(simulate.run(SECOND, "results.nc", client), second)
 
 
 def test_no_file_lock_is_needed(client, second):
     """HDF5 would fail to get this lock, as it does where the file system has none."""
-    simulate.run(FIRST, "results.nc", client)
-    code = f"import netCDF4, simulate; simulate.run({FIRST}, 'results.nc')"
-    environment = os.environ | {"HDF5_USE_FILE_LOCKING": "TRUE"}
+    result_of(FIRST, client, "results.nc")
     with Path("results.nc").open("rb") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
-        subprocess.run([sys.executable, "-c", code], env=environment, check=True)
+        with pytest.raises(OSError, match="lock"):
+            h5py.File("results.nc", locking=True)
+        assert_same(simulate.run(SECOND, "results.nc", client), second)
 
 
 @pytest.mark.parametrize("where", ["open", "read", "stat", "iterdir", "replace", "unlink"])
-@pytest.mark.parametrize("when", [0, 0.5, 0.99])
-def test_estale_is_outlasted(client, second, monkeypatch, capsys, where, when):
+def test_estale_is_outlasted(client, second, monkeypatch, capsys, where):
     """One call meets a file that was replaced from another node. A first run counts the calls."""
     monkeypatch.setattr(sharing, "PAUSES", (0, 0))
-    simulate.run(FIRST, "first.nc", client)
     calls, fatal = itertools.count(), -1
 
     def strike(path):
@@ -100,31 +103,44 @@ def test_estale_is_outlasted(client, second, monkeypatch, capsys, where, when):
         return real(path, *args, **options)
 
     real = getattr(Path, method := "open" if where == "read" else where)
-    for _ in range(2):
-        shutil.copy("first.nc", "results.nc")
+
+    def run():
+        result_of(FIRST, client, "results.nc")
         capsys.readouterr()
         with monkeypatch.context() as patch:
             patch.setattr(Path, method, injected)
             results = simulate.run(SECOND, "results.nc", client)
         assert_same(results, second)
-        assert next(calls) > fatal and computed(capsys.readouterr().err) == 1
-        calls, fatal = itertools.count(), int(when * (next(calls) - 2))
+        assert computed(capsys.readouterr().err) == 1
+        return next(calls)
+
+    total = run()
+    for when in 0, 0.5, 0.99:
+        calls, fatal = itertools.count(), int(when * (total - 1))
+        assert run() > fatal
 
 
-@pytest.mark.usefixtures("second")  # for the compiled kernels
+def run_in_threads():
+    def extend(name):
+        return [simulate.run(study, name, workers=1) for study in (FIRST, SECOND)]
+
+    def dask_settings():
+        levels = [handler.level for handler in logging.getLogger("distributed").handlers]
+        return levels, dask.config.get("temporary-directory", None)
+
+    before = dask_settings()
+    with ThreadPoolExecutor() as threads:
+        runs = [threads.submit(extend, name) for name in ("a.nc", "b.nc")]
+        while not all(run.done() for run in runs):
+            xr.load_dataset(STORED / "format-1.nc", engine="netcdf4")
+            time.sleep(0.01)  # or the runs would hardly get the GIL
+    assert runs[0].result()[1].equals(runs[1].result()[1])
+    assert dask_settings() == before and before[0] != [logging.CRITICAL]
+
+
 def test_threads_run_at_once_beside_xarrays_reads():
-    code = f"""
-import concurrent.futures, dask, xarray, simulate
-def extend(name):
-    return [simulate.run(study, name, workers=1) for study in ({FIRST}, {SECOND})]
-with concurrent.futures.ThreadPoolExecutor() as threads:
-    runs = [threads.submit(extend, name) for name in ("a.nc", "b.nc")]
-    while not all(run.done() for run in runs):
-        xarray.load_dataset({str(STORED / "format-1.nc")!r}, engine="netcdf4")
-assert runs[0].result()[1].equals(runs[1].result()[1])
-assert dask.config.get("temporary-directory", None) is None
-"""
-    subprocess.run([sys.executable, "-c", code], check=True)
+    run = Fork(run_in_threads)
+    assert run.wait() == 0, run.log
 
 
 def test_an_unfinished_sweep_takes_room_for_its_finished_cells_only(gmpp, client):

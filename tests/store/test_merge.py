@@ -9,22 +9,23 @@ import xarray as xr
 
 from analysis import integrity
 from simulate import InputError, merge, run
-from simulate.store import slabs
+from simulate.store import gather, slabs
 from simulate.study.read import read_study
-from tests.studies import STORED, assert_same, computed, short
+from tests.studies import STORED, assert_same, computed, result_of, short
 
 
 @pytest.mark.parametrize("slab_size", [3, 5000])
 def test_the_union_is_part_of_one_larger_run(client, capsys, monkeypatch, slab_size):
-    monkeypatch.setattr(slabs, "piece_size", lambda study: slab_size)
-    run(short(noise=[1, 2], seed=[1, 2]), "a.nc", client)
-    run(short({"rule": "mean"}, noise=[2, 3], seed=[2, 1], scheme=["Start"]), "b.nc", client)
-    run(short({"length": 80}, noise=[1], seed=[2, 3]), "c.nc", client).squeeze().to_netcdf("d.nc")
-    run(short(noise=[2], seed=[2, 3]), "e.nc", client)
-    merged = merge(["a.nc", "b.nc", "d.nc", "e.nc"], "all.nc")
-
+    result_of(short(noise=[1, 2], seed=[1, 2]), client, "a.nc")
+    result_of(short({"rule": "mean"}, noise=[2, 3], seed=[2, 1], scheme=["Start"]), client, "b.nc")
+    result_of(short({"length": 80}, noise=[1], seed=[2, 3]), client).squeeze().to_netcdf("d.nc")
+    result_of(short(noise=[2], seed=[2, 3]), client, "e.nc")
     study = short(noise=[1, 2, 3], seed=[1, 2, 3], length=[60, 80], rule=["vovk", "mean"])
-    whole, ok = run(study, client=client), merged.status == 1
+    whole = result_of(study, client)
+    monkeypatch.setattr(slabs, "piece_size", lambda study: slab_size)
+    monkeypatch.setattr(gather, "AT_ONCE", min(slab_size // 3, 16))
+    merged = merge(["a.nc", "b.nc", "d.nc", "e.nc"], "all.nc")
+    ok = merged.status == 1
     assert merged.status.sizes == whole.status.sizes and ok.sum() == 4 + 4 + 2 + 1
     for name in ("regret", "master_curve", "digest"):
         assert merged[name].equals(whole[name].where(ok))
@@ -53,7 +54,7 @@ def test_what_cannot_be_joined_is_refused(client):
 
     first = run(with_version("a"), "a.nc", client)
     run(with_version("b"), "plugin.nc", client)
-    run(short({"curve_points": 3}), "points.nc", client)
+    result_of(short({"curve_points": 3}), client, "points.nc")
     first.assign_coords(seed=[5]).to_netcdf("edited.nc")
     shutil.copytree(STORED / "format-1-unfinished.nc.parts", "unfinished.nc.parts")
     for name, message in {

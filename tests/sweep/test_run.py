@@ -1,5 +1,5 @@
+import itertools
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -14,10 +14,13 @@ from distributed import Client, Security
 
 import analysis
 import simulate
+from simulate.jit import kernel
 from simulate.study.parameters import PARAMETERS
 from simulate.study.read import read_study
 from simulate.sweep import clusters, plan
-from tests.studies import assert_same, computed, saved, short, start
+from simulate.sweep.compute import compute
+from tests.forks import Fork
+from tests.studies import assert_same, computed, saved, short
 
 
 def test_a_run_prints_the_matrix_and_leaves_only_its_file(gmpp):
@@ -75,6 +78,11 @@ OTHER_VALUES = {
 }
 
 
+def losses(tables):
+    study = read_study(tables)
+    return compute(study, np.arange(study.cells))[1]["master_loss"].tolist()
+
+
 @pytest.mark.parametrize("name", [name for name in PARAMETERS if PARAMETERS[name].synthetic])
 def test_any_parameter_is_an_axis_that_changes_the_result(client, name):
     needs = {"keep": {"pool": 9}, "loss": {"rule": "mean"}}.get(name, {})
@@ -83,8 +91,8 @@ def test_any_parameter_is_an_axis_that_changes_the_result(client, name):
     other = OTHER_VALUES.get(name) or usual + 2
     study["fixed"].pop(name, None)
     both = simulate.run(study | {"grid": {name: [usual, other]}}, client=client).master_loss
-    alone = simulate.run({"fixed": study["fixed"] | {name: other}}, client=client).master_loss
-    assert both.sel({name: usual}).item() != both.sel({name: other}).item() == alone.item()
+    (alone,) = losses({"fixed": study["fixed"] | {name: other}})
+    assert both.sel({name: usual}).item() != both.sel({name: other}).item() == alone
 
 
 def test_curves_can_be_left_out(client):
@@ -159,6 +167,17 @@ def test_blocks_cover_the_wanted_cells_once_and_shards_are_balanced():
     assert max(seconds) < 1.05 * min(seconds)
 
 
+def test_blocks_grow_with_the_sweep_and_are_planned_alike_for_every_seed():
+    grid = read_study("full").grid | {"noise": [1]}
+    study = read_study({"grid": grid | {"seed": range(3000)}, "fixed": {"curve_points": 0}})
+    wanted = np.ones(study.cells, bool)
+    wanted[1_000_000:1_500_007] = False
+    blocks = sorted(plan.blocks(study, wanted), key=lambda block: block.start)
+    assert all(one.stop <= next.start for one, next in itertools.pairwise(blocks))
+    assert sum(wanted[block.start : block.stop].sum() for block in blocks) == wanted.sum()
+    assert plan.USUAL < np.median([block.seconds for block in blocks]) < plan.LONGEST
+
+
 def test_the_local_cluster_is_on_loopback_and_needs_credentials():
     def listening():
         return {c.laddr for c in psutil.Process().net_connections() if c.status == "LISTEN"}
@@ -180,23 +199,30 @@ def test_the_allocation_limits_the_workers(monkeypatch):
     assert clusters.usable_cores() == 1
 
 
-def test_runs_that_compile_at_once_leave_a_cache_that_works(tmp_path):
+def doubled(values):
+    for k in range(len(values)):
+        values[k] *= 2
+
+
+def use_a_kernel():
+    kernel(doubled)(values := np.arange(3.0))
+    assert values.tolist() == [0, 2, 4]
+
+
+def test_processes_that_compile_at_once_leave_a_cache_that_works(tmp_path, monkeypatch):
     """And a damaged cache is rebuilt."""
-    environment = os.environ | {"GMPP_CACHE_DIR": str(tmp_path / "cache")}
-    study = saved(short())
+    monkeypatch.setenv("GMPP_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setenv("NUMBA_DEBUG_CACHE", "1")
 
-    def compiles(*outputs):
-        runs = [start("run", study, "-o", output, env=environment) for output in outputs]
-        messages = [run.communicate()[1] for run in runs]
-        assert [run.returncode for run in runs] == [0] * len(runs), messages
-        return any("Compiling" in message for message in messages)
+    def compiles(count):
+        runs = [Fork(use_a_kernel) for _ in range(count)]
+        assert [run.wait() for run in runs] == [0] * count, [run.log for run in runs]
+        return any("data saved" in run.log for run in runs)
 
-    assert compiles("a.nc", "b.nc")
-    assert not compiles("c.nc")
-    next(tmp_path.glob("cache/_follow-*/*/*.nbc")).write_bytes(b"damaged")
-    assert compiles("d.nc")
-    assert_same("a.nc", "c.nc")
-    assert_same("b.nc", "d.nc")
+    assert compiles(2)
+    assert not compiles(1)
+    next(tmp_path.glob("cache/doubled-*/*/*.nbc")).write_bytes(b"damaged")
+    assert compiles(1)
 
 
 def test_a_users_series_is_swept_from_a_file_or_a_frame(gmpp, client):
@@ -254,8 +280,9 @@ def test_the_verdict_on_a_users_series_covers_every_setting(client):
     assert "window = {window}, lags = {lags}, rule = {rule}".format(**winner) in printed
 
 
-def test_an_extension_whose_new_cells_all_fail_still_finishes(gmpp):
-    grid = {"seed": {"start": 0, "count": 12}, "length": [20_000], "pool": [20]}
+def test_an_extension_whose_new_cells_all_fail_still_finishes(gmpp, monkeypatch):
+    monkeypatch.setattr(plan, "SHORTEST", 0)  # a block for each cell
+    grid = {"seed": {"start": 0, "count": 12}}
     gmpp("run", saved(short(**grid)))
     for _ in range(2):
         status, _, err = gmpp("run", saved(short(**grid, noise=[1, 1e9])))
