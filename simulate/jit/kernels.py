@@ -24,13 +24,14 @@ import platformdirs
 from numba.extending import register_jitable
 
 from simulate.jit.lanes import FEATURES, PROCESSOR
+from simulate.jit.linking import ForLinking
 
 log = logging.getLogger("gmpp")
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels never allocate, so they can do without reference counts, which are atomic and slow.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-_INNER: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
+_INNER: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": ForLinking}
 ENABLED = not numba.config.DISABLE_JIT  # type: ignore[attr-defined]
 _compiling = threading.Lock()
 
