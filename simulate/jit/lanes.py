@@ -107,18 +107,28 @@ def _lanewise(emit: Callable[..., Any]) -> Callable[..., Any]:
     return generate
 
 
-def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    array = context.make_array(signature.args[0])(context, builder, values[0])
+def _address(context: Any, builder: Any, signature: Any, values: Any, pointee: Any) -> Any:
+    data = context.data_model_manager[signature.args[0]].get(builder, values[0], "data")
     at = context.cast(builder, values[1], signature.args[1], types.intp)
-    return builder.bitcast(builder.gep(array.data, [at]), _FLOATS.as_pointer())
+    return builder.bitcast(builder.gep(data, [at]), pointee.as_pointer())
 
 
-def _load(context: Any, builder: Any, *call: Any) -> Any:
-    return builder.load(_address(context, builder, *call), align=8)
+def _load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    loaded = context.get_value_type(signature.return_type)
+    return builder.load(_address(context, builder, signature, values, loaded), align=8)
 
 
 def _store(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    builder.store(values[2], _address(context, builder, signature, values), align=8)
+    builder.store(values[2], _address(context, builder, signature, values, _FLOATS), align=8)
+    return context.get_dummy_value()
+
+
+def _prefetch(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    first, word = _address(context, builder, signature, values, ir.IntType(8)), ir.IntType(32)
+    kind = ir.FunctionType(ir.VoidType(), [first.type, word, word, word])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    for line in range(0, 8 * WIDTH, 64):  # to be read, as data, from the second level or nearer
+        builder.call(function, [builder.gep(first, [word(line)]), word(0), word(2), word(1)])
     return context.get_dummy_value()
 
 
@@ -164,6 +174,17 @@ def _folded(combine: Callable[..., Any]) -> Callable[..., Any]:
 def load(array: np.ndarray, at: int) -> Lanes:
     """Return lanes of a C-contiguous array, with no bounds check."""
     return array.reshape(-1)[at : at + WIDTH].copy()
+
+
+@_compiles_to(_load, types.float64)
+def load_one(array: np.ndarray, at: int) -> float:
+    """Return one number in the same way."""
+    return array.reshape(-1)[at]
+
+
+@_compiles_to(_prefetch, types.none)
+def prefetch(array: np.ndarray, at: int) -> None:
+    """Start to bring lanes into the cache. They may lie outside the array."""
 
 
 @_compiles_to(_store, types.none)

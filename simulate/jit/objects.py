@@ -8,11 +8,12 @@ arrays and of the objects that it holds.
 import functools
 import hashlib
 import inspect
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from llvmlite import ir
 from numba import from_dtype, types
+from numba.core.cgutils import pack_array
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
 from numba.extending import (
     NativeValue,
@@ -23,7 +24,6 @@ from numba.extending import (
     register_model,
     unbox,
 )
-from numba.np.arrayobj import populate_array
 
 from simulate.jit.kernels import inlined
 
@@ -41,6 +41,11 @@ class Compiled:
         for name, member in vars(cls).items():
             if inspect.isfunction(member) and not name.startswith("__"):
                 _declare(member)
+
+    def shared(self) -> Self:
+        """Return the object, made ready for kernels in several threads to read at once."""
+        _ = self._numba_type_
+        return self
 
     @functools.cached_property
     def _numba_type_(self) -> "_ObjectType":
@@ -200,14 +205,20 @@ def _get(context: Any, builder: Any, owner: Any, words: Any, name: str) -> Any:
 
     if isinstance(kind, _ObjectType):
         return fixed(at, _WORD.as_pointer())
-    array = context.make_array(kind)(context, builder)
     shape = [fixed(at + 1 + k, _WORD) for k in range(kind.ndim)]
     strides = [_WORD(context.get_abi_sizeof(context.get_data_type(kind.dtype)))]
     for size in shape[:0:-1]:
         strides.insert(0, builder.mul(strides[0], size))
-    data = fixed(at, array.data.type)
-    populate_array(array, data, shape, strides, strides[-1], meminfo=None)
-    return array._getvalue()
+    model, array = context.data_model_manager[kind], context.get_constant_null(kind)
+    for member, value in {
+        "data": fixed(at, context.get_data_type(kind.dtype).as_pointer()),
+        "nitems": functools.reduce(builder.mul, shape, _WORD(1)),
+        "itemsize": strides[-1],
+        "shape": pack_array(builder, shape),
+        "strides": pack_array(builder, strides),
+    }.items():
+        array = model.set(builder, array, value, member)
+    return array
 
 
 @lower_setattr_generic(_ObjectType)

@@ -16,24 +16,28 @@ GAMMAS = [1e-6, 0.1, 0.5, 0.999999, 1, 1.000001, 2, 2.5, 7.3, 16, 31.5, 32]
 
 
 def weights_by_age(exponent, horizon):
-    """Feed the recurrence a single 1, and return the weight that it has at ages 1 … horizon."""
+    """Feed the recurrence a single 1 at each turn, and return its weights at ages 1 … horizon."""
     plan = recurrence(exponent, horizon)
     fold = np.eye(RECENT + plan.sums)
-    for first, second, begin, end in plan.pairs:
-        fold[[first, second]] = plan.factors[begin:end].T @ fold[plan.sources[begin:end]]
-    rows, weights = np.eye(len(fold))[0], list(plan.by_age[1:])
-    while len(weights) < horizon:
+    for group, rows in enumerate(plan.targets):
+        terms = slice(*plan.edges[group : group + 2])
+        others = plan.factors[terms].T @ fold[plan.sources[terms]]
+        fold[rows] = plan.kept[group, :, None] * fold[rows] + others
+    rows, later = np.eye(len(fold), RECENT), []
+    for _ in range(horizon // RECENT + 1):
         rows = fold @ rows
-        weights.extend(rows[:RECENT])
+        later.append(rows[:RECENT].copy())
         rows[:RECENT] = 0
-    return np.array(weights[:horizon])
+    by_turn = enumerate(np.vstack(later).T)
+    return [np.append(plan.by_age[1 : RECENT - turn], rest)[:horizon] for turn, rest in by_turn]
 
 
 @pytest.mark.parametrize("exponent", [*GAMMAS, *(-gamma for gamma in GAMMAS)])
 def test_the_recurrence_has_a_small_relative_error_at_every_age(exponent):
     for horizon in (2, 40, 3495, 100_000):
         exact = np.arange(1.0, horizon + 1) ** exponent
-        np.testing.assert_allclose(weights_by_age(exponent, horizon), exact, rtol=2e-10)
+        for weights in weights_by_age(exponent, horizon):
+            np.testing.assert_allclose(weights, exact, rtol=2e-9)
 
 
 def on_lanes(function, values):

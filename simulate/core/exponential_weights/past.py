@@ -11,7 +11,7 @@ import numpy as np
 
 from simulate.core import schemes
 from simulate.core.algorithms import Step
-from simulate.core.exponential_weights.recurrence import FOLDED, RECENT, fold, recall, recurrence
+from simulate.core.exponential_weights.recurrence import RECENT, recurrence
 from simulate.core.exponential_weights.weights import LogWeights
 from simulate.core.pools import remove
 from simulate.core.schemes import Scheme
@@ -40,7 +40,7 @@ class _InRows(Compiled):
     def __init__(
         self, scheme: Scheme, step: Step, rows: int, offset: float, by_panel: bool = False
     ) -> None:
-        self.width = padded(len(step.forecasts) + 1 + FOLDED)
+        self.width = padded(len(step.forecasts) + 1)
         # By panel, a lane's worth of columns lie together for all the rows.
         self.row_stride, self.panel_stride = (
             (WIDTH, rows * WIDTH) if by_panel else (self.width, WIDTH)
@@ -115,22 +115,21 @@ class RunningSums(_InRows):
 
     def __init__(self, scheme: Scheme, horizon: int, step: Step) -> None:
         assert scheme.exponent is not None
-        sums, self.by_age, self.pairs, self.sources, self.factors = recurrence(
-            scheme.exponent, horizon
-        )
+        self.recurrence = recurrence(scheme.exponent, horizon)
         # A decaying past needs room below, for v_0's tiny share, and an increasing one above.
-        super().__init__(scheme, step, RECENT + sums, 650.0 if scheme.exponent < 0 else 130.0)
+        offset = 650.0 if scheme.exponent < 0 else 130.0
+        super().__init__(scheme, step, RECENT + self.recurrence.sums, offset)
         self.entries[0] = math.exp(self.offset)
 
     def mean(self, t: int, mean: LogWeights) -> None:
         for at in range(0, self.columns_used, WIDTH):
-            store(self.vector, at, recall(self.rows, self.by_age, at, t))
+            store(self.vector, at, self.recurrence.recall(self.rows, at, t))
         self._mean_from_vector(t, mean)
 
     def add(self, t: int, weights: LogWeights) -> None:
         self._write(t % RECENT, weights)
         if t % RECENT == RECENT - 1:
-            fold(self.rows, self, (0, len(self.pairs)), 0, self.columns_used, 0.0)
+            self.recurrence.fold(self.rows, 0, self.columns_used, 0.0)
 
 
 class History(_InRows):

@@ -10,35 +10,78 @@ import functools
 import math
 import threading
 from decimal import Decimal, localcontext
-from typing import Any, NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from simulate.jit import compiled, inlined
-from simulate.jit.lanes import WIDTH, Lanes, fma, load, spread, store
+from simulate.jit import Compiled, inlined
+from simulate.jit.lanes import WIDTH, Lanes, fma, load, load_one, prefetch, store
 
-TOLERANCE = 1e-10
+TOLERANCE = 1e-9
 #: The newest vectors are kept as they are, and folded into the running sums this many at a time.
 RECENT = 8
-#: A fold works on this many columns at a time, and may pass the last one by nearly as many.
-FOLDED = 3 * WIDTH
+#: A decaying past has exact weights up to this age, which spares it the fastest sums.
+EXACT = 4
+#: A fold replaces this many rows at once, whose lanes stay in registers even with AVX2.
+GROUP = 4
 
 _one_thread = threading.Lock()
 
 
-class Recurrence(NamedTuple):
+class Recurrence(Compiled):
     """How to update a past of `RECENT` recent rows and then `sums` rows of running sums.
 
     Recent row j holds the older past's part of the sum until its turn comes, and then that turn's
-    vector. The fold is a list of pairs of rows, each to be replaced by a combination of rows.
+    vector. A fold is a product with the sparse matrix `update`, taken in place: the sums from the
+    last to the first, and then the recent rows, which take the sums' new values.
     """
 
-    sums: int
-    by_age: np.ndarray  # the exact weights of the ages below RECENT
-    pairs: np.ndarray  # two rows to replace, and the range of terms that they take
-    sources: np.ndarray  # each term's row
-    factors: np.ndarray  # each term's factor in the first and the second row of its pair
+    def __init__(self, by_age: np.ndarray, update: np.ndarray) -> None:
+        #: The exact weights of the ages below RECENT.
+        self.by_age, self.sums = by_age, len(update) - RECENT
+        backwards = np.arange(len(update) - 1, RECENT - 1, -1)
+        filled = np.pad(backwards, (0, -len(backwards) % GROUP), constant_values=RECENT)
+        #: For each group, its rows and the factors of their own old values.
+        self.targets = np.append(filled, np.arange(RECENT)).reshape(-1, GROUP)
+        self.kept = update.diagonal()[self.targets]
+        #: The other terms: where each group's begin, their rows, and their factors in its rows.
+        others = (update - np.diag(update.diagonal()))[self.targets].swapaxes(1, 2)
+        groups, sources = np.nonzero(others.any(axis=2))
+        self.edges = np.searchsorted(groups, np.arange(len(others) + 1)).astype(np.uint64)
+        self.sources, self.factors = sources.copy(), others[groups, sources].copy(order="C")
+
+    def recall(self, rows: np.ndarray, at: int, t: int) -> Lanes:
+        """Return the weighted sum of v_0 … v_(t−1). `at` points into the past's first row."""
+        turn, stride = t & (RECENT - 1), rows.shape[1]
+        past = load(rows, at + turn * stride)
+        for age in range(1, turn + 1):
+            past = fma(load_one(self.by_age, age), load(rows, at + (turn - age) * stride), past)
+        return past
+
+    def fold(self, rows: np.ndarray, first_row: int, size: int, floor: float) -> None:
+        """Fold the recent rows into the running sums, for `size` columns."""
+        stride, factors = rows.shape[1], self.factors
+        for at in range(first_row, first_row + size, WIDTH):
+            for group in range(len(self.targets)):
+                targets, kept = self.targets[group], self.kept[group]
+                at_a, at_b = at + targets[0] * stride, at + targets[1] * stride
+                at_c, at_d = at + targets[2] * stride, at + targets[3] * stride
+                a, b = _keep(rows, at_a, kept[0], floor), _keep(rows, at_b, kept[1], floor)
+                c, d = _keep(rows, at_c, kept[2], floor), _keep(rows, at_d, kept[3], floor)
+                for term in range(self.edges[group], self.edges[group + 1]):
+                    x, k = load(rows, at + self.sources[term] * stride), np.int64(term) * GROUP
+                    a, b = fma(load_one(factors, k), x, a), fma(load_one(factors, k + 1), x, b)
+                    c, d = fma(load_one(factors, k + 2), x, c), fma(load_one(factors, k + 3), x, d)
+                store(rows, at_a, a)
+                store(rows, at_b, b)
+                store(rows, at_c, c)
+                store(rows, at_d, d)
+
+
+@inlined
+def _keep(rows: np.ndarray, at: int, factor: float, floor: float) -> Lanes:
+    prefetch(rows, at + 2 * WIDTH)  # the processor does not follow this many rows by itself
+    return fma(factor, load(rows, at), floor)
 
 
 @functools.lru_cache(maxsize=256)
@@ -53,63 +96,12 @@ def recurrence(exponent: float, horizon: int) -> Recurrence:
         update = np.zeros((RECENT + size, RECENT + size))
         update[RECENT:] = np.hstack([absorb, powers[RECENT]])
         update[:RECENT, RECENT:] = [read @ power for power in powers[:RECENT]]
+        by_age = np.append(0.0, np.arange(1.0, RECENT) ** exponent)
+        for age in range(1, EXACT + 1 if exponent < 0 else 0):
+            lacking = by_age[age] - read @ absorb[:, -age]
+            update[:RECENT, :RECENT] += lacking * np.eye(RECENT, k=RECENT - age)
     update[update < 1e-290] = 0.0
-
-    # A sum needs the old values of those before it, so the last goes first. The recent rows come
-    # after them all, since they need the new values.
-    rows = [(row, max(row - 1, RECENT)) for row in range(RECENT + size - 1, RECENT - 1, -2)]
-    rows += [(row, row + 1) for row in range(0, RECENT, 2)]
-    sources = [np.flatnonzero(update[[*pair]].any(axis=0)) for pair in rows]
-    stops = np.cumsum([len(terms) for terms in sources])
-    return Recurrence(
-        sums=size,
-        by_age=np.append(0.0, np.arange(1.0, RECENT) ** exponent),
-        pairs=np.column_stack([rows, np.append(0, stops[:-1]), stops]),
-        sources=np.concatenate(sources),
-        factors=np.vstack(
-            [update[[*pair]].T[terms] for pair, terms in zip(rows, sources, strict=True)]
-        ).copy(order="C"),
-    )
-
-
-@inlined
-def recall(rows: np.ndarray, by_age: np.ndarray, at: int, t: int) -> Lanes:
-    """Return the weighted sum of v_0 … v_(t−1). `at` points into the past's first row."""
-    turn, stride = t & (RECENT - 1), rows.shape[1]
-    past = load(rows, at + turn * stride)
-    for row in range(turn):
-        past = fma(by_age[turn - row], load(rows, at + row * stride), past)
-    return past
-
-
-@compiled
-def fold(
-    rows: np.ndarray, plan: Any, pairs: tuple[int, int], first_row: int, size: int, floor: float
-) -> None:
-    """Fold the recent rows into the running sums, by this range of a plan's pairs.
-
-    It is a small matrix product, with two rows of three lanes held in registers.
-    """
-    stride, sources, factors = rows.shape[1], plan.sources, plan.factors
-    for at in range(first_row * stride, first_row * stride + size, FOLDED):
-        for pair in range(pairs[0], pairs[1]):
-            a0 = a1 = a2 = b0 = b1 = b2 = spread(floor)
-            for term in range(np.uint64(plan.pairs[pair, 2]), np.uint64(plan.pairs[pair, 3])):
-                source, a, b = at + sources[term] * stride, factors[term, 0], factors[term, 1]
-                x0 = load(rows, source)
-                x1 = load(rows, source + WIDTH)
-                x2 = load(rows, source + 2 * WIDTH)
-                a0, a1, a2 = fma(a, x0, a0), fma(a, x1, a1), fma(a, x2, a2)
-                b0, b1, b2 = fma(b, x0, b0), fma(b, x1, b1), fma(b, x2, b2)
-            _put(rows, at + plan.pairs[pair, 0] * stride, a0, a1, a2)
-            _put(rows, at + plan.pairs[pair, 1] * stride, b0, b1, b2)
-
-
-@inlined
-def _put(rows: np.ndarray, at: int, first: Lanes, second: Lanes, third: Lanes) -> None:
-    store(rows, at, first)
-    store(rows, at + WIDTH, second)
-    store(rows, at + 2 * WIDTH, third)
+    return Recurrence(by_age, update).shared()
 
 
 def _single_step(exponent: float, horizon: int) -> tuple[np.ndarray, np.ndarray]:
@@ -151,21 +143,23 @@ def _exponentials(exponent: float, order: int, horizon: int) -> tuple[np.ndarray
     s = np.exp(np.arange(math.log(60 + 3 * near_zero), math.log(1e-13 / horizon), -spacing))
     lost = -np.expm1(-s)
     masses = spacing * (lost / s) ** order * s**near_zero * np.exp(-s) / abs(math.gamma(-exponent))
+    first = EXACT if exponent < 0 else 0  # the first k that must be right
     masses[-1] /= -math.expm1(-near_zero * spacing)  # the geometric series of all smaller s
 
-    # Projected on their leading singular vectors, the terms become about 25 others.
+    # Projected on their leading singular vectors, the terms become about 20 others.
     k = np.unique(np.round(np.geomspace(1, horizon, 400))) - 1
     k = np.union1d(k, np.arange(64))
-    terms = masses[:, None] * np.exp(-np.outer(s, k))
+    terms = masses[:, None] * np.exp(-np.outer(s, first + k))
     exact = terms.sum(axis=0)
     basis = np.linalg.svd(np.sqrt(terms / exact), full_matrices=False)[0]
     for count in range(4, min(64, basis.shape[1])):
         projected = np.sqrt(lost)[:, None] * basis[:, :count]
         _, roots, rotation = np.linalg.svd(projected, full_matrices=False)
         decays = np.clip(1 - roots**2, 0, 1)
-        guess = (rotation @ basis[:, :count].T @ np.sqrt(masses)) ** 2
+        guess = (rotation @ basis[:, :count].T @ np.sqrt(terms[:, 0])) ** 2
         relative = guess * decays ** k[:, None] / exact[:, None]
         correction = np.linalg.lstsq(relative, np.ones(len(k)))[0]
         if correction.min() > 0 and np.abs(relative @ correction - 1).max() < TOLERANCE:
-            return decays, guess * correction
-    return np.exp(-s), masses  # a steep γ: slower, and still exact
+            return decays, guess * correction / decays**first
+    needed = (terms / exact).max(axis=1) > TOLERANCE / 100
+    return np.exp(-s[needed]), masses[needed]  # a steep γ: slower, and as exact

@@ -4,7 +4,7 @@ import numpy as np
 
 from simulate.core import alphas, priors, schemes
 from simulate.core.experts.living import pool_of
-from simulate.core.exponential_weights.recurrence import FOLDED, RECENT, Recurrence, recurrence
+from simulate.core.exponential_weights.recurrence import RECENT, recurrence
 from simulate.core.exponential_weights.rules import RULES
 from simulate.core.fast_gmpp.state import (
     CELL,
@@ -24,13 +24,10 @@ from simulate.jit.lanes import WIDTH, aligned, padded
 #: A tile's weights have about this many rows, so that they stay in the second-level cache.
 TILE_ROWS = 36
 #: The tables are built this many steps at a time, but in no more than this many numbers.
-TABLE_STEPS, TABLE_SIZE = 128, 2_000_000
+TABLE_STEPS, TABLE_SIZE = 48, 2_000_000
 
 #: The schemes with loops of their own, by exponent: their memory, and the rows that it takes.
 _SIMPLE: dict[float | None, tuple[int, int]] = {None: (START, 1), 0: (ONE_SUM, 1), 1: (TWO_SUMS, 2)}
-_NO_RECURRENCE = Recurrence(
-    0, np.zeros(RECENT), np.zeros((0, 4), np.int64), np.zeros(0, np.int64), np.zeros((0, 2))
-)
 
 
 def begin(game: Game, masters: Masters) -> tuple[Steps, Tables, Cells]:
@@ -40,7 +37,7 @@ def begin(game: Game, masters: Masters) -> tuple[Steps, Tables, Cells]:
     births = (priors.births(prior, series.horizon, series.length) for prior in masters.priors)
     steps = Steps(
         rule=RULES[settings["rule"]],
-        rate=settings["rate"],
+        rate=float(settings["rate"]),
         capacity=capacity,
         responses=series.responses,
         lower=series.lower,
@@ -52,7 +49,7 @@ def begin(game: Game, masters: Masters) -> tuple[Steps, Tables, Cells]:
         forecasts=np.zeros((len(masters), count)),
     )
     # An odd number of lanes, so that rows do not compete for the same places in the cache.
-    stride = (padded(1 + capacity + FOLDED) // WIDTH | 1) * WIDTH
+    stride = (padded(1 + capacity) // WIDTH | 1) * WIDTH
     cells = _cells(masters, series.horizon, stride)
     ahead = 1 if len(cells.tiles) == 2 else max(1, min(TABLE_STEPS, TABLE_SIZE // (3 * stride)))
     room = aligned(stride), aligned(ahead, 3, stride), np.zeros((ahead, 3)), aligned(stride)
@@ -73,36 +70,24 @@ def rows_needed(scheme: schemes.Scheme, horizon: int) -> int:
 
 def _cells(masters: Masters, horizon: int, stride: int) -> Cells:
     memories = [_SIMPLE.get(scheme.exponent, [RECURRENCE])[0] for scheme in masters.schemes]
-    plans = [
-        recurrence(scheme.exponent, horizon) if memory == RECURRENCE else _NO_RECURRENCE
-        for scheme, memory in zip(masters.schemes, memories, strict=True)
-    ]
-    pair_edges = np.cumsum([0, *(len(plan.pairs) for plan in plans)])
-    term_edges = np.cumsum([0, *(len(plan.sources) for plan in plans)])
-
     records, chosen = np.zeros(len(masters), CELL), masters.picks[:, 0]
     records["scheme"], records["prior"], records["alpha"] = masters.picks.T
     records["rate"], records["memory"] = masters.settings["rate"], np.take(memories, chosen)
     records["rows"] = np.take([rows_needed(scheme, horizon) for scheme in masters.schemes], chosen)
     records["row"] = np.cumsum(records["rows"]) - records["rows"]
     records["past_row"] = records["row"] + 1
-    records["first_pair"], records["last_pair"] = pair_edges[[chosen, chosen + 1]]
     records["keep"], records["floor_error"] = 1.0, 4 * WIDTH * FLOOR
 
     # All mass starts unborn, and the past of `start` is that same vector.
     weights = aligned(int(records["rows"].sum()), stride)
     weights[records["row"], 0] = weights[records["past_row"][records["memory"] == START], 0] = 1.0
     tiles = _form_tiles(records)
-    shifts = (np.array([0, 0, edge, edge]) for edge in term_edges)
     return Cells(
         records=records,
         tiles=tiles,
         weights=weights,
         sums=aligned(int(np.diff(tiles).max()), 4, WIDTH),
-        by_age=np.array([plan.by_age for plan in plans]),
-        pairs=np.vstack([plan.pairs + shift for plan, shift in zip(plans, shifts, strict=False)]),
-        sources=np.concatenate([plan.sources for plan in plans]),
-        factors=np.ascontiguousarray(np.vstack([plan.factors for plan in plans])),
+        recurrences=[recurrence(scheme.exponent or 0.0, horizon) for scheme in masters.schemes],
     )
 
 

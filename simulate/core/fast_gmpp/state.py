@@ -4,11 +4,12 @@ Weights lie in the experts' slots. Slot 0 holds all the unborn experts as one ma
 the master's loss, so they move together, and each newborn takes its share of that slot.
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
-from simulate.jit import inlined
+from simulate.core.exponential_weights.recurrence import Recurrence
+from simulate.jit import Compiled, inlined
 from simulate.jit.lanes import padded
 
 #: How a scheme keeps its past: v_0 alone, a running sum, two nested ones, or a `Recurrence`.
@@ -19,7 +20,7 @@ START, ONE_SUM, TWO_SUMS, RECURRENCE = range(4)
 CELL = np.dtype(
     [
         *((name, np.int64) for name in ("memory", "row", "rows", "past_row")),
-        *((name, np.int64) for name in ("scheme", "prior", "alpha", "first_pair", "last_pair")),
+        *((name, np.int64) for name in ("scheme", "prior", "alpha")),
         *((name, np.float64) for name in ("rate", "eta", "keep", "share")),
         ("recent_loss", np.float64),  # a fading sum of the master's losses, for the adaptive rule
         ("recent_steps", np.float64),  # the same sum of ones
@@ -29,7 +30,8 @@ CELL = np.dtype(
 )
 
 
-class Steps(NamedTuple):
+@dataclass
+class Steps(Compiled):
     """The series and its schedules, with a row for each step t."""
 
     rule: int
@@ -45,7 +47,8 @@ class Steps(NamedTuple):
     forecasts: np.ndarray  # [cell, t]: the result
 
 
-class Tables(NamedTuple):
+@dataclass
+class Tables(Compiled):
     """The living experts, and what all cells need to know of them for the next few steps."""
 
     bank: np.ndarray
@@ -55,18 +58,15 @@ class Tables(NamedTuple):
     own_factors: np.ndarray  # room for one adaptive cell's e^(−ηl)
 
 
-class Cells(NamedTuple):
+@dataclass
+class Cells(Compiled):
     """The cells' masters. A *tile* is a run of cells whose weights fit in the cache together."""
 
     records: np.ndarray
     tiles: np.ndarray  # the first cell of each, and then the end
     weights: np.ndarray  # [row, slot]
     sums: np.ndarray  # [cell of a tile, which, lane]
-    # The schemes' recurrences, end to end.
-    by_age: np.ndarray
-    pairs: np.ndarray
-    sources: np.ndarray
-    factors: np.ndarray
+    recurrences: list[Recurrence]  # one for each scheme, though a simple one does not use it
 
 
 @inlined

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from simulate.core import pools
-from simulate.core.exponential_weights.recurrence import RECENT, fold, recall
+from simulate.core.exponential_weights.recurrence import RECENT
 from simulate.core.exponential_weights.rules import ADAPTIVE, learning_rate, note_loss, substitute
 from simulate.core.fast_gmpp.state import (
     ONE_SUM,
@@ -79,8 +79,8 @@ def step(
         steps.forecasts[c, t] = _conclude(loss, steps, tables, cells, cell, sums[c - first], t, row)
         cell.floor_error += 4 * size * FLOOR
         if cell.memory == RECURRENCE and t % RECENT == 0:
-            pairs = cell.first_pair, cell.last_pair
-            fold(cells.weights, cells, pairs, cell.past_row, size, FLOOR)
+            first_row = cell.past_row * cells.weights.shape[1]
+            cells.recurrences[cell.scheme].fold(cells.weights, first_row, size, FLOOR)
 
 
 @inlined
@@ -112,14 +112,14 @@ def _visit(
     """Pass over one chunk of one cell's weights."""
     weights, stride = cells.weights, cells.weights.shape[1]
     own, pasts = cell.row * stride, cell.past_row * stride
-    keep, share, by_age = cell.keep, cell.share, cells.by_age[cell.scheme]
+    keep, share, recurrence = cell.keep, cell.share, cells.recurrences[cell.scheme]
     above, below, updated = load(sums[ABOVE], 0), load(sums[BELOW], 0), load(sums[LOSS], 0)
     w, (begin, at) = spread(0.0), chunk
     while at > begin:
         at -= WIDTH
         # The last step's mixing update, v = (1 − α) w̃ + α m, which then joins the past.
         if memory == RECURRENCE:
-            past = recall(weights, by_age, pasts + at, t - 1)
+            past = recurrence.recall(weights, pasts + at, t - 1)
         else:
             past = load(weights, pasts + at)
         w = fma(keep, load(weights, own + at), fma(share, past, FLOOR))
