@@ -94,7 +94,9 @@ def divide_unborn(masses: np.ndarray) -> np.ndarray:
     unborn = np.cumsum(np.append(masses, beyond if beyond > ROUND_OFF else 0.0)[::-1])[::-1]
     table = np.zeros((len(masses), 3))
     own, unborn = masses[1:], unborn[2:]
-    before = np.where(own + unborn > 0, own + unborn, 1.0)
-    table[1:, 0], table[1:, 1] = own / before, unborn / before
-    table[1:, 2] = np.minimum(np.minimum.accumulate(own), unborn)
+    taken, left, least = table[1:].T
+    before = np.add(own, unborn, out=least)
+    np.divide(own, before, out=taken, where=before > 0)
+    np.divide(unborn, before, out=left, where=before > 0)
+    np.minimum(np.minimum.accumulate(own, out=least), unborn, out=least)
     return table

@@ -8,6 +8,8 @@ arrays and of the objects that it holds.
 import functools
 import hashlib
 import inspect
+import struct
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -26,6 +28,8 @@ from numba.extending import (
 )
 
 from simulate.jit.kernels import inlined
+
+_WHOLE = int, np.integer, np.bool_
 
 
 class Compiled:
@@ -51,31 +55,39 @@ class Compiled:
     def _numba_type_(self) -> "_ObjectType":
         """Move the attributes into shared words. Numba asks this of an object that it is given."""
         state = vars(self)
-        kinds = ((name, _type_of(value)) for name, value in state.items())
-        layout = _layout(
-            type(self), tuple((name, kind) for name, kind in kinds if kind is not None)
-        )
-        words = np.zeros(layout.size + 1, np.int64)
-        state.update(_words=words, _address=words.ctypes.data, _places=layout.places, _lists={})
-        for name in layout.places:
-            if hasattr(type(self), name):
-                raise TypeError(f"the attribute {name} would be hidden by its class's")
-            setattr(self, name, state.pop(name))
+        kinds = [(name, _type_of(value)) for name, value in state.items()]
+        layout = _layout(type(self), tuple([field for field in kinds if field[1] is not None]))
+        state["_lists"] = {}
+        words = [word for name in layout.places for word in self._as_words(name, state[name])]
+        for name in layout.numbers:
+            del state[name]
+        shared = np.array([*words, 0], np.int64)
+        state.update(_words=shared, _address=shared.ctypes.data, _places=layout.places)
         return layout
+
+    def _as_words(self, name: str, value: Any) -> Sequence[int]:
+        if isinstance(value, Compiled):
+            return [value._address]
+        if isinstance(value, list):
+            value = self._lists[name] = np.array([item._address for item in value])
+        if not isinstance(value, np.ndarray):
+            return (
+                struct.unpack("q", struct.pack("d", value)) if isinstance(value, float) else [value]
+            )
+        if not value.flags.c_contiguous:
+            raise TypeError("the arrays of a compiled object must be C-contiguous")
+        return [value.ctypes.data, *value.shape]
 
     def __setattr__(self, name: str, value: Any) -> None:
         state = vars(self)
-        at, kind = state.get("_places", {}).get(name, (0, None))
-        if isinstance(kind, types.Number):
-            state["_words"].view(kind.name)[at] = value
-            return
-        if kind is not None:
+        if name in state.get("_places", ()):
+            at, kind = state["_places"][name]
+            if isinstance(kind, types.Number):
+                state["_words"].view(kind.name)[at] = value
+                return
             if _type_of(value) != kind:
                 raise TypeError(f"{name} must keep its type, {kind}")
-            array = value
-            if isinstance(value, list):
-                array = state["_lists"][name] = np.array([item._address for item in value])
-            words = [value._address] if isinstance(value, Compiled) else _descriptor(array)
+            words = self._as_words(name, value)
             state["_words"][at : at + len(words)] = words
         state[name] = value
 
@@ -91,19 +103,13 @@ class Compiled:
         return {name: getattr(self, name) for name in names if name not in shared}
 
 
-def _descriptor(array: np.ndarray) -> list[int]:
-    if not array.flags.c_contiguous:
-        raise TypeError("the arrays of a compiled object must be C-contiguous")
-    return [array.ctypes.data, *array.shape]
-
-
 def _type_of(value: Any) -> Any:
     """Return an attribute's type in compiled code, or None if only Python sees it."""
     if isinstance(value, np.ndarray):
         return _array_type(value.dtype, value.ndim)
     if isinstance(value, Compiled):
         return value._numba_type_
-    if isinstance(value, int | np.integer | np.bool_):
+    if isinstance(value, _WHOLE):
         return types.int64
     if isinstance(value, float):
         return types.float64
@@ -121,7 +127,10 @@ def _array_type(dtype: np.dtype, dimensions: int) -> Any:
 class _ObjectType(types.Type):
     def __init__(self, cls: type, fields: tuple[tuple[str, Any], ...]) -> None:
         self.cls, self.places, self.size = cls, {}, 0
+        self.numbers = [name for name, kind in fields if isinstance(kind, types.Number)]
         for name, kind in fields:
+            if hasattr(cls, name):
+                raise TypeError(f"the attribute {name} would be hidden by its class's")
             self.places[name] = self.size, kind
             self.size += 1 + getattr(kind, "ndim", 0)
         digest = hashlib.sha256(repr((cls.__module__, fields)).encode()).hexdigest()

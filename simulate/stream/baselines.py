@@ -4,7 +4,7 @@ import numpy as np
 
 from simulate.core import own_series
 from simulate.core.experts import expanding
-from simulate.core.experts.fit import PHI, fit_experts
+from simulate.core.experts.fit import fit_experts
 
 #: Each rolling window has this many more rows than the regression has slopes.
 SPARE_ROWS = (4, 16, 64, 256)
@@ -95,7 +95,7 @@ class Regressions:
         copy = expanding.Moments(*map(np.copy, self.moments))
         last = expanding.absorb(copy, rows[-1:], targets[-1:])
         scales, on_all = (np.concatenate(pair) for pair in zip((scales, on_all), last, strict=True))
-        fits = [fit_experts(rows, targets, w, scales, first=first)[:, :PHI] for w in self.windows]
+        fits = [fit_experts(rows, targets, w, scales, first=first) for w in self.windows]
         forecasts = np.column_stack(
             [(fit[usable - first] * design).sum(1) for fit in [*fits, on_all]]
         )

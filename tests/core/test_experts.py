@@ -41,7 +41,7 @@ def test_experts_of_full_rank_are_ordinary_least_squares(dimension, lags, window
     for birth in range(dimension + lags + 1, len(y), 23):
         rows = slice(max(0, birth - window), birth)
         expected = OLS(y[rows], design[rows]).fit().params
-        np.testing.assert_allclose(experts[birth, :PHI], expected, atol=1e-8)
+        np.testing.assert_allclose(experts[birth], expected, atol=1e-8)
 
 
 @pytest.mark.parametrize(("ar_order", "ma_order", "dimension"), [(1, 1, 10), (2, 1, 0), (0, 2, 3)])

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from simulate.core.experts.fit import OWN_TOLERANCE
-from simulate.core.experts.least_squares import System, solve, system
+from simulate.core.experts.least_squares import System, solve
 from simulate.jit import kernel
 
 
@@ -39,7 +39,7 @@ def absorb(moments: Moments, design: np.ndarray, responses: np.ndarray) -> tuple
     """
     features = design.shape[1] - 1
     scales, coefficients = np.zeros((len(design), features)), np.zeros(design.shape)
-    _absorb(moments, design, responses, system(features, features), scales, coefficients)
+    _absorb(moments, design, responses, System(features, features), scales, coefficients)
     return scales, coefficients
 
 

@@ -5,65 +5,49 @@ Each vector is a row of a matrix, padded with zeros to whole lanes.
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from simulate.jit import compiled, inlined
+from simulate.jit import Compiled, compiled
 from simulate.jit.lanes import WIDTH, aligned, fma, load, padded, spread, store, total
 
 
-class Basis(NamedTuple):
+class Basis(Compiled):
     """Vectors, and room to write them in an orthonormal basis of their own span."""
 
-    vectors: np.ndarray
-    coordinates: np.ndarray  # [k, j]: vector j along the k-th basis vector
-    order: np.ndarray  # [k]: the vector that became the k-th basis vector
-    squares: np.ndarray  # of each vector's remaining length
+    def __init__(self, vectors: np.ndarray) -> None:
+        count, self.vectors = len(vectors), vectors
+        self.coordinates = aligned(count, padded(count))  # [k, j]: vector j along basis vector k
+        self.order = np.zeros(count, np.int64)  # [k]: the vector that became basis vector k
+        self.squares = np.zeros(count)  # of each vector's remaining length
+
+    def clear(self, i: int, length: int) -> None:
+        for at in range(0, length, WIDTH):
+            store(self.vectors, i * self.vectors.shape[1] + at, spread(0.0))
+
+    def dot(self, i: int, j: int, length: int) -> float:
+        """Return vectors[i] · vectors[j]."""
+        vectors, stride, sums = self.vectors, self.vectors.shape[1], spread(0.0)
+        for at in range(0, length, WIDTH):
+            sums = fma(load(vectors, i * stride + at), load(vectors, j * stride + at), sums)
+        return total(sums)
+
+    def subtract(self, i: int, times: float, j: int, length: int) -> float:
+        """Take `times` vectors[j] from vectors[i], and return the square of what is left."""
+        vectors, stride, sums = self.vectors, self.vectors.shape[1], spread(0.0)
+        for at in range(0, length, WIDTH):
+            left = fma(-times, load(vectors, j * stride + at), load(vectors, i * stride + at))
+            store(vectors, i * stride + at, left)
+            sums = fma(left, left, sums)
+        return total(sums)
 
 
-class System(NamedTuple):
+class System(Compiled):
     """Room for a least-squares problem. `columns.vectors` takes the columns, then the target."""
 
-    columns: Basis
-    rows: Basis
-    solution: np.ndarray
-
-
-def basis(count: int, length: int) -> Basis:
-    """Make room for `count` vectors."""
-    return _basis_of(aligned(count, padded(length)), count)
-
-
-def system(unknowns: int, equations: int) -> System:
-    """Make room for a problem of up to this size."""
-    columns = basis(unknowns + 1, equations)
-    rows = _basis_of(columns.coordinates, unknowns + 1)
-    return System(columns, rows, aligned(padded(unknowns + 1)))
-
-
-def _basis_of(vectors: np.ndarray, count: int) -> Basis:
-    return Basis(vectors, aligned(count, padded(count)), np.zeros(count, np.int64), np.zeros(count))
-
-
-@inlined
-def dot(vectors: np.ndarray, i: int, j: int, length: int) -> float:
-    """Return vectors[i] · vectors[j]."""
-    stride, sums = vectors.shape[1], spread(0.0)
-    for at in range(0, length, WIDTH):
-        sums = fma(load(vectors, i * stride + at), load(vectors, j * stride + at), sums)
-    return total(sums)
-
-
-@inlined
-def subtract(vectors: np.ndarray, i: int, times: float, j: int, length: int) -> float:
-    """Take `times` vectors[j] from vectors[i], and return the square of what is left."""
-    stride, sums = vectors.shape[1], spread(0.0)
-    for at in range(0, length, WIDTH):
-        left = fma(-times, load(vectors, j * stride + at), load(vectors, i * stride + at))
-        store(vectors, i * stride + at, left)
-        sums = fma(left, left, sums)
-    return total(sums)
+    def __init__(self, unknowns: int, equations: int) -> None:
+        self.columns = Basis(aligned(unknowns + 1, padded(equations)))
+        self.rows, self.solution = Basis(self.columns.coordinates), aligned(padded(unknowns + 1))
 
 
 @compiled
@@ -73,9 +57,10 @@ def orthogonalise(space: Basis, count: int, extra: int, length: int, tolerance: 
     The longest remaining vector goes next, until it is shorter than `tolerance` times the first.
     The `extra` vectors that follow those only get their coordinates.
     """
-    vectors, coordinates, order, squares = space
+    vectors, coordinates = space.vectors, space.coordinates
+    order, squares = space.order, space.squares
     for j in range(count + extra):
-        order[j], squares[j] = j, dot(vectors, j, j, length)
+        order[j], squares[j] = j, space.dot(j, j, length)
     negligible = 0.0
     for k in range(min(count, length)):
         longest = k
@@ -96,15 +81,15 @@ def orthogonalise(space: Basis, count: int, extra: int, length: int, tolerance: 
             store(vectors, at, load(vectors, at) * inverse)
         for other in range(k + 1, count + extra):
             j = order[other]
-            coordinates[k, j] = dot(vectors, j, pivot, length)
-            squares[j] = subtract(vectors, j, coordinates[k, j], pivot, length)
+            coordinates[k, j] = space.dot(j, pivot, length)
+            squares[j] = space.subtract(j, coordinates[k, j], pivot, length)
     return min(count, length)
 
 
 @compiled
 def solve(problem: System, unknowns: int, equations: int, tolerance: float) -> None:
     """Leave in `problem.solution` the shortest x that minimises |columns · x − target|."""
-    columns, rows, solution = problem
+    columns, rows, solution = problem.columns, problem.rows, problem.solution
     rank = orthogonalise(columns, unknowns, 1, equations, tolerance)
     # That leaves `rank` independent equations, whose shortest solution lies in their own span.
     right = columns.squares

@@ -8,7 +8,6 @@ from simulate.core import parts, progress
 from simulate.core.auto.filters import MODELS
 from simulate.core.auto.regimes import Regimes
 from simulate.core.experts import Experts
-from simulate.core.experts.fit import INTERCEPT
 from simulate.core.experts.regression import Regressions
 from simulate.jit import kernel
 
@@ -16,9 +15,8 @@ from simulate.jit import kernel
 @parts.expert(cost=parts.Cost(step=1500, squared_step=4))
 def run(design: np.ndarray, responses: np.ndarray) -> Experts:
     """Expert i has the mean coefficients of the switching filter at step i, and keeps them."""
-    features = design.shape[1] - 1
-    regimes = Regimes(features, MODELS["steady"])
-    coefficients = np.zeros((len(design), features - INTERCEPT))
+    regimes = Regimes(design.shape[1] - 1, MODELS["steady"])
+    coefficients = np.zeros(design.shape)
     work = regimes.fits.covariances.size / 100
     for first, stop in progress.stretches("experts", len(design), 1, work):
         _fit(regimes, design, responses, coefficients, first, stop)
@@ -36,4 +34,4 @@ def _fit(
 ) -> None:
     for birth in range(first, stop):
         regimes.update(design[birth - 1, :-1], responses[birth - 1])
-        regimes.mean_coefficients(coefficients[birth, : design.shape[1]])
+        regimes.mean_coefficients(coefficients[birth])
