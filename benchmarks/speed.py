@@ -26,11 +26,9 @@ from benchmarks import numpy_cell
 from benchmarks.measuring import GMPP, fastest, fma_seconds, measure, show, study_file, sweep
 from simulate.core import play
 from simulate.jit.lanes import PROCESSOR
-from simulate.store import checkpoints
 from simulate.study.read import read_study
-from simulate.sweep import clusters, plan
+from simulate.sweep import plan
 from simulate.sweep.compute import compute, game_of, masters_of
-from simulate.sweep.fan_out import fan_out
 
 SEED = 7001  # which no tuning has seen
 SHORT = {"length": 100, "generators": 2, "min_segment": 10, "max_segment": 30, "dimension": 3}
@@ -151,7 +149,7 @@ def lone() -> None:
             {"process": "arma", "expert": "arma", "window": 50},
         ),
         ("window 1000", 40, None, {"window": 1000}),
-        ("dimension 100, window 200", 4, None, {"dimension": 100, "window": 200}),
+        ("dimension 100, window 200", 20, 200, {"dimension": 100, "window": 200}),
         ("ridge(1), dimension 500", 4, None, {"dimension": 500, "expert": "ridge(1)"}),
         ("growing experts", 20, None, {"expert": "growing"}),
         ("a formula scheme", 8, 400, {"scheme": "exp(-age/200)"}),
@@ -181,7 +179,7 @@ def start_up() -> None:
     show("gmpp --help", min(measure("--help") for _ in range(5)).seconds, "s", 0.3)
     show("one cell", warm, "s", 3)
     cold = sweep(one_cell, 2, GMPP_CACHE_DIR=str(Path("empty-cache").resolve())).seconds
-    show("the first run's compile", cold - warm, "s", 20)
+    show("the first run's compile", cold - warm, "s", 10)
     show("demo on 2 workers", sweep("demo", 2, repeats=2).seconds, "s", 12)
     for command in ("run", "status results.nc", "table results.nc", "report results.nc -o r.html"):
         show(f"then gmpp {command}", measure(*command.split()).seconds, "s")
@@ -274,24 +272,6 @@ def million() -> None:
         run.kill()
 
 
-def tasks() -> None:
-    """What one more block costs beyond computing: its Dask task and its checkpoint."""
-    study = read_study({"grid": {"seed": _seeds(2000)}, "fixed": SHORT})
-    blocks = [plan.Block(cell, cell + 1, 0.0) for cell in range(study.cells)]
-    wanted = np.ones(study.cells, bool)
-
-    def computed() -> None:
-        for block in blocks:
-            compute(study, block.cells(wanted))
-
-    def swept() -> None:
-        for _, index, values in fan_out(workers, study, blocks, wanted):
-            checkpoints.save(Path("results.nc"), index, values)
-
-    with clusters.local(1) as workers:
-        show("a task", (fastest(swept, 2) - fastest(computed, 2)) / len(blocks) * 1e3, "ms")
-
-
 def own_data() -> None:
     """A drifting series with 7 features."""
     random = np.random.default_rng(SEED)
@@ -322,7 +302,7 @@ def own_data() -> None:
 
 SECTIONS = {
     f.__name__: f
-    for f in (start_up, cells, algorithms, lone, long, workers, full, million, tasks, own_data)
+    for f in (start_up, cells, algorithms, lone, long, workers, full, million, own_data)
 }
 
 

@@ -44,6 +44,35 @@ def test_experts_of_full_rank_are_ordinary_least_squares(dimension, lags, window
         np.testing.assert_allclose(experts[birth], expected, atol=1e-8)
 
 
+@pytest.mark.parametrize("window", [17, 32, 75, 1000])
+@pytest.mark.parametrize("first", [0, 41])
+def test_shared_factors_give_the_fits_of_single_windows(window, first):
+    random = np.random.default_rng(window)
+    signals = random.normal(size=(300, 18 if window > 32 else 5)) + 1e4
+    signals[100:200, 1] = signals[100:200, 0] * 1e3  # collinear for a while
+    signals[220:, 2] = 7.0
+    y = signals[:, :3] @ [1, 2, 3] + random.normal(size=300)
+    design = with_lags(signals, y, 0)
+    experts = fit_experts(design, y, window, first=first)
+    for birth in range(max(first, 1), 300):
+        rows = slice(max(0, birth - window), birth)
+        x, mean = signals[rows], signals[rows].mean(axis=0)
+        slopes = np.linalg.lstsq(
+            (x - x[0]) - (x - x[0]).mean(axis=0), y[rows] - y[rows].mean(), 1e-10
+        )[0]
+        np.testing.assert_allclose(experts[birth - first, :-1], slopes, rtol=1e-6, atol=1e-7)
+        assert experts[birth - first] @ [*mean, 1] == pytest.approx(y[rows].mean(), rel=1e-10)
+
+
+@pytest.mark.parametrize("unit", [1e-170, 1e-155, 1e-135, 1e150, 1e170])
+def test_fits_on_long_windows_do_not_depend_on_a_signals_unit(unit):
+    random = np.random.default_rng(0)
+    design, y = with_lags(random.normal(size=(90, 3)), np.zeros(90), 0), random.normal(size=90)
+    units = np.array([1, unit, 1, 1])
+    experts = fit_experts(design * units, y, 40, scales=1 / units[None, :-1])
+    np.testing.assert_allclose(experts * units, fit_experts(design, y, 40), atol=1e-11)
+
+
 @pytest.mark.parametrize(("ar_order", "ma_order", "dimension"), [(1, 1, 10), (2, 1, 0), (0, 2, 3)])
 def test_arma_errors_follow_their_model(ar_order, ma_order, dimension):
     cell = {"ar_order": ar_order, "ma_order": ma_order, "dimension": dimension, "seed": 4}
