@@ -95,7 +95,11 @@ class Regressions:
         copy = expanding.Moments(*map(np.copy, self.moments))
         last = expanding.absorb(copy, rows[-1:], targets[-1:])
         scales, on_all = (np.concatenate(pair) for pair in zip((scales, on_all), last, strict=True))
-        fits = [fit_experts(rows, targets, w, scales, first=first) for w in self.windows]
+        dropped = int(self.moments.rows[0]) - stop
+        fits = [
+            fit_experts(rows, targets, w, scales, first=first, dropped=dropped)
+            for w in self.windows
+        ]
         forecasts = np.column_stack(
             [(fit[usable - first] * design).sum(1) for fit in [*fits, on_all]]
         )

@@ -73,6 +73,15 @@ def test_fits_on_long_windows_do_not_depend_on_a_signals_unit(unit):
     np.testing.assert_allclose(experts * units, fit_experts(design, y, 40), atol=1e-11)
 
 
+def test_a_signal_that_overflows_spoils_only_its_own_windows():
+    random = np.random.default_rng(0)
+    design, y = with_lags(random.normal(size=(200, 3)), np.zeros(200), 0), random.normal(size=200)
+    expected = fit_experts(design, y, 40)
+    design[50, 1] = 1e300
+    others = np.r_[:51, 91:200]
+    np.testing.assert_array_equal(fit_experts(design, y, 40)[others], expected[others])
+
+
 @pytest.mark.parametrize(("ar_order", "ma_order", "dimension"), [(1, 1, 10), (2, 1, 0), (0, 2, 3)])
 def test_arma_errors_follow_their_model(ar_order, ma_order, dimension):
     cell = {"ar_order": ar_order, "ma_order": ma_order, "dimension": dimension, "seed": 4}

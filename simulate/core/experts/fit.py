@@ -40,21 +40,23 @@ def fit_experts(
     penalty: float = 0.0,
     with_arma: bool = False,
     first: int = 0,
+    dropped: int = 0,
 ) -> np.ndarray:
     """Return the experts born at the steps from `first` on, a row each. Step 0 has a row of zeros.
 
     `scales`, a row for each of those experts, standardise the signals of a user's own series.
+    A stream that says how many earlier rows it has `dropped` gets the bits of the whole series.
     """
     fits = (_ArmaFits if with_arma else _Fits)(design, responses, window, scales, penalty, first)
     rows, features = min(window, len(design)), fits.features
     # Most long windows have one best fit, which `Windows` finds far faster.
-    long = rows > max(features, 16) and not (penalty or with_arma)
-    windows = Windows(design, responses, window, fits.scales, fits.tolerance) if long else None
+    long = window > max(features, 16) and not (penalty or with_arma)
+    windows = Windows(design, responses, window, fits.scales, dropped) if long else None
     fitted = np.zeros(len(fits.experts), bool)
     work = 20 + rows * features * min(rows, features) / 400
     for births in progress.stretches("experts", len(design), 1, work):
         if windows:
-            fit_regular(windows, births, fits.experts, fitted)
+            fit_regular(windows, births, fits.tolerance, fits.experts, fitted)
         _fit_all(fits, births, fitted)
     return fits.experts
 

@@ -27,11 +27,10 @@ class Windows(Compiled):
         responses: np.ndarray,
         window: int,
         scales: np.ndarray,
-        tolerance: float,
+        dropped: int,
     ) -> None:
         self.design, self.responses, self.scales = design, responses, scales
-        self.tolerance = tolerance
-        self.window, self.unknowns = min(window, len(design)), design.shape[1]
+        self.window, self.dropped, self.unknowns = window, dropped, design.shape[1]
         #: Level k has the factor that a run of 2^k windows shares. Above them is an empty one.
         self.levels, width = self.window.bit_length(), padded(self.unknowns + 1)
         self.factors = aligned(self.levels + 1, self.unknowns, width)
@@ -41,26 +40,30 @@ class Windows(Compiled):
 
 @kernel
 def fit_regular(
-    windows: Windows, births: tuple[int, int], experts: np.ndarray, fitted: np.ndarray
+    windows: Windows,
+    births: tuple[int, int],
+    tolerance: float,
+    experts: np.ndarray,
+    fitted: np.ndarray,
 ) -> None:
     """Fill in the next of `experts`, the series' last, and note which are far from singular."""
     first = len(windows.design) - len(experts)
-    top, start = windows.levels - 1, max(first, 1)
-    for birth in range(max(start, births[0]), births[1]):
-        place = birth - start
+    top, start = windows.levels - 1, max(first, births[0])
+    for birth in range(start, births[1]):
+        place = windows.dropped + birth - 1
         origin = birth - 1 - place % (1 << top)  # a row that the whole run has
         for level in range(top, -1, -1):
             size = 1 << level
-            if place % size == 0:
-                oldest = birth + size - 1 - windows.window
-                if level == top:
-                    _add_rows(windows, level, oldest, birth, origin)
-                elif place & size:  # the later half of a run
-                    _add_rows(windows, level, birth - size, birth, origin)
-                else:
-                    _add_rows(windows, level, oldest, oldest + size, origin)
+            if place % size and birth > start:
+                continue
+            end = birth - place % size  # of the rows that the run shares
+            begin = end + size - 1 - windows.window
+            if level < top:  # the later half of a run has more new rows, and the other old ones
+                begin, end = (end - size, end) if place & size else (begin, begin + size)
+            _add_rows(windows, level, begin, end, origin)
         expert = birth - first
-        fitted[expert] = _solve(windows, experts[expert], expert, origin)
+        # These are squares. Without pivoting, only so wide a margin shows that nothing is absent.
+        fitted[expert] = _solve(windows, experts[expert], expert, origin) > tolerance
 
 
 @compiled
@@ -72,6 +75,7 @@ def _add_rows(windows: Windows, level: int, begin: int, end: int, origin: int) -
     for chunk in range(begin, max(end, begin + 1), _ROWS):
         count = min(end - chunk, _ROWS)
         for i in range(count):
+            store(rows, (i + 1) * width - WIDTH, spread(0.0))  # an overflow must not linger there
             rows[i, 0] = 1.0
             for j in range(unknowns - 1):
                 rows[i, j + 1] = design[chunk + i, j] - design[origin, j]
@@ -98,8 +102,11 @@ def _add_rows(windows: Windows, level: int, begin: int, end: int, origin: int) -
 
 
 @compiled
-def _solve(windows: Windows, fit: np.ndarray, expert: int, origin: int) -> bool:
-    """Substitute backwards in the lowest factor, and say whether it is far from singular."""
+def _solve(windows: Windows, fit: np.ndarray, expert: int, origin: int) -> float:
+    """Substitute backwards in the lowest factor, and return its shortest column's square.
+
+    That is what the earlier columns leave of it, as a share of the longest's square.
+    """
     factor, solution, squares = windows.factors[0], windows.solution, windows.squares
     unknowns, width = windows.unknowns, len(solution)
     for at in range(0, width, WIDTH):
@@ -121,9 +128,8 @@ def _solve(windows: Windows, fit: np.ndarray, expert: int, origin: int) -> bool:
         fit[j - 1] = solution[j]
         intercept -= solution[j] * windows.design[origin, j - 1]
         if not 1e40 * _TINY < factor[j, j] ** 2 < np.inf:
-            return False
+            return 0.0
         longest = max(longest, squares[j] * scales[j - 1] ** 2)
         shortest = min(shortest, (factor[j, j] * scales[j - 1]) ** 2)
     fit[unknowns - 1] = intercept
-    # These are squares. Without pivoting, only so wide a margin shows that no direction is absent.
-    return shortest > windows.tolerance * longest
+    return shortest / longest if longest else 0.0

@@ -47,7 +47,7 @@ class Recurrence(Compiled):
         #: The other terms: where each group's begin, their rows, and their factors in its rows.
         others = (update - np.diag(update.diagonal()))[self.targets].swapaxes(1, 2)
         groups, sources = np.nonzero(others.any(axis=2))
-        self.edges = np.searchsorted(groups, np.arange(len(others) + 1)).astype(np.uint64)
+        self.edges = np.searchsorted(groups, np.arange(len(others) + 1))
         self.sources, self.factors = sources.copy(), others[groups, sources].copy(order="C")
 
     def recall(self, rows: np.ndarray, at: int, t: int) -> Lanes:
@@ -69,7 +69,7 @@ class Recurrence(Compiled):
                 a, b = _keep(rows, at_a, kept[0], floor), _keep(rows, at_b, kept[1], floor)
                 c, d = _keep(rows, at_c, kept[2], floor), _keep(rows, at_d, kept[3], floor)
                 for term in range(self.edges[group], self.edges[group + 1]):
-                    x, k = load(rows, at + self.sources[term] * stride), np.int64(term) * GROUP
+                    x, k = load(rows, at + self.sources[np.uintp(term)] * stride), term * GROUP
                     a, b = fma(load_one(factors, k), x, a), fma(load_one(factors, k + 1), x, b)
                     c, d = fma(load_one(factors, k + 2), x, c), fma(load_one(factors, k + 3), x, d)
                 store(rows, at_a, a)
