@@ -76,3 +76,11 @@ def test_a_dummy_that_first_changes_with_a_leap_does_not_cost_the_memory_of_regi
         pd.DataFrame(x).assign(d=dummy), truth + random.normal(size=1200)
     )
     assert np.mean((result["forecast"] - truth)[300:] ** 2) < 2.5  # 4 to 12 with the filters asleep
+
+
+def test_spikes_that_turn_out_to_be_frequent_never_cost_a_forecast():
+    x = 1.0 * (np.random.default_rng(1).random(600) < np.where(np.arange(600) < 200, 0.05, 0.4))
+    slope = np.random.default_rng(2).normal(size=600)
+    y = 1000 * x + 3 * slope * np.sign(np.arange(600) % 100 - 49.5) + NOISE
+    result = Forecaster().forecast_many(pd.DataFrame({"x": x, "slope": slope}), y)
+    assert np.abs(result["forecast"] - y)[150:].max() < 30

@@ -120,8 +120,8 @@ class Ensemble(Compiled):
             max(self.last + 1, self.first, position - len(self.history)), position
         ):
             self.history[skipped % len(self.history)] = self._response_at(skipped)
-        # A spike that a feature foretells is left to the experts that learn it from one row.
-        ordinary = not self.guard.foretells(design)
+        # A rare spike that a feature foretells is left to the experts that learn it from one row.
+        ordinary = self.guard.frequent or not self.guard.foretells(design)
         kept = expected if math.isnan(value) else value
         self.history[position % len(self.history)] = (
             kept if ordinary else self._response_at(position)
@@ -151,12 +151,13 @@ class Ensemble(Compiled):
         filters_at = len(forecasts) - self.filters.count
         regressions_at = filters_at - len(self.regressions)
         judging = self.features and self.master.steps > self.features + LAGS
+        rare = foretold and not self.guard.frequent
         for k in range(len(forecasts)):
-            if k >= filters_at:
-                asleep = foretold or (stale and not self.features)
+            far = (forecasts[k] - forecasts[_BLIND]) ** 2 > TELLING**2 * self.informed_loss
+            if k >= filters_at:  # each of whose regimes has to learn a frequent spike for itself
+                asleep = rare or (foretold and far) or (stale and not self.features)
             elif k < _BLIND or k > regressions_at:
-                far = (forecasts[k] - forecasts[_BLIND]) ** 2 > TELLING**2 * self.informed_loss
-                asleep = foretold or (stale and k == 0) or bool(judging and far)
+                asleep = rare or (stale and k == 0) or bool(judging and far)
             else:
                 asleep = False
             if asleep:

@@ -34,6 +34,7 @@ class Guard(Compiled):
         self.usual_low, self.usual_high = math.inf, -math.inf  # of the responses in other rows
         #: How many more foretold spikes came than did not, and how many were foretold of late.
         self.confirmed, self.foretold = 0, 0.0
+        self.frequent = False  # whether they have ever been too many to be left out of anything
         self.origin, self.shift = 0.0, 0.0  # the first response, and the sum of the leaps since
         self.rows, self.low, self.high = 0, 0.0, 0.0
         self.negative = False  # whether any response has been
@@ -100,7 +101,7 @@ class Guard(Compiled):
         return math.nan if self.leap or wild_feature else value
 
     def _judge_spikes(self, signal: np.ndarray, value: float) -> None:
-        """Take a feature for an ordinary one if its spikes fail to come, or are not rare."""
+        """Notice if foretold spikes are frequent, and forget them if they fail to come."""
         if not self.foretells(signal):
             self.usual_low, self.usual_high = (
                 min(self.usual_low, value),
@@ -110,7 +111,8 @@ class Guard(Compiled):
             return
         self.confirmed += -1 if self.usual_low <= value <= self.usual_high else 1
         self.foretold += 1
-        if self.confirmed <= 0 or self.foretold > FIRST_ROWS:
+        self.frequent = self.frequent or self.foretold > FIRST_ROWS
+        if self.confirmed <= 0:
             self.confirmed, self.foretold = 0, 0.0
             for j in range(len(self.anchors)):
                 self.ordinary[j, 0], self.ordinary[j, 1] = -math.inf, math.inf
