@@ -31,8 +31,13 @@ class UserSeries:
     signals: np.ndarray  # float64 (rows, features), in C order
     forecasts: np.ndarray  # the experts' own, as float64 (rows, experts); NaN is asleep
     responses: np.ndarray  # float64 (rows,)
-    sha256: str = ""  # of the file's bytes; for a DataFrame or one of many, of the values used
+    known_hash: str | None = None
     notes: tuple[str, ...] = ()  # sentences for the user on how the table was read
+
+    @cached_property
+    def sha256(self) -> str:
+        """The hash of the file's bytes or, for a DataFrame or one of many, of the values used."""
+        return self.known_hash or _content_hash(self)
 
     @cached_property
     def calendar(self) -> Calendar:
@@ -69,9 +74,8 @@ def read_series(
     """
     table, sha256 = open_table(source, target)
     series = _read(replace(table, codes=Codes.named(missing)), target, features, time, experts)
-    sha256 = sha256 or _content_hash(series)
     gaps = series.calendar.gap_note()
-    return replace(series, sha256=sha256, notes=(*series.notes, gaps) if gaps else series.notes)
+    return replace(series, known_hash=sha256, notes=(*series.notes, gaps) if gaps else series.notes)
 
 
 def read_many(
@@ -118,7 +122,7 @@ def read_many(
         )
         if np.isnan(one.responses).all():
             raise InputError(f"{table.source}: the series {name!r} has no targets to learn from.")
-        many[name] = replace(one, sha256=_content_hash(one, times_as_text=False))
+        many[name] = replace(one, known_hash=_content_hash(one, times_as_text=False))
     return many
 
 

@@ -111,17 +111,22 @@ def _read_other(table: Table, column: int, text: pd.Series, order: str | None) -
 
 def _read_formats(text: pd.Series, dates: list[str]) -> pd.Series:
     """Parse cells, a format at a time, until one is met that no format fits."""
-    formats = ["".join(parts) for parts in product(dates + _PLAIN_DATES, _CLOCKS, _ZONES)]
-    parsed = []
-    while len(text):
-        fitting = next((form for form in formats if _fits(text.iloc[0], form)), None)
-        if fitting is None:
-            break
-        formats.remove(fitting)
+    parsed, tried = [], set[str | None]([None])
+    while len(text) and (fitting := _format_of(text.iloc[0], dates)) not in tried:
+        tried.add(fitting)
         times = pd.to_datetime(text, format=fitting, errors="coerce", utc=True)
         parsed.append(times.dropna())
         text = text[times.isna()]
     return pd.concat(parsed or [pd.Series([], dtype="datetime64[us, UTC]")]).sort_index()
+
+
+def _format_of(cell: str, dates: list[str]) -> str | None:
+    """Find the formats of a cell's date and of its clock, apart since each try is slow."""
+    date = re.sub(r"( \d\d?:.*| ?Z| ?\+\d.*)$", "", cell)
+    first = next((form for form in dates + _PLAIN_DATES if _fits(date, form)), None)
+    clocks = map("".join, product(_CLOCKS, _ZONES))
+    rest = next((form for form in clocks if _fits(cell[len(date) :], form)), None)
+    return None if first is None or rest is None else first + rest
 
 
 def _fits(cell: str, form: str) -> bool:
