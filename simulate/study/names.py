@@ -100,6 +100,11 @@ def part(kind: str, text: str) -> tuple[str, parts.Choice]:
     except InputError as error:
         yours = f" If it is your own {kind}, pass its file with --plugin, or in Python import it."
         raise InputError(f"{error}{yours * (kind != 'loss')}") from None
+    return _with_numbers(found, text)
+
+
+@functools.lru_cache(maxsize=4096)
+def _with_numbers(found: parts.Part, text: str) -> tuple[str, parts.Choice]:
     numbers = numbers_in(text)
     found.check_numbers(numbers)
     return _label(found.name, *numbers) if numbers else found.name, parts.Choice(found, numbers)
