@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from analysis.errors import AnalysisError
 
 if TYPE_CHECKING:
-    from analysis import plot
+    from analysis import forecasts, plot
     from analysis.comparisons import compare
     from analysis.long_form import export, tidy
     from analysis.means import table
@@ -22,6 +22,7 @@ __all__ = [
     "AnalysisError",
     "compare",
     "export",
+    "forecasts",
     "influence",
     "load",
     "plot",
@@ -45,8 +46,8 @@ _MODULES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name == "plot":
-        return import_module("analysis.plot")
+    if name in ("plot", "forecasts"):
+        return import_module(f"analysis.{name}")
     if name not in _MODULES:
         raise AttributeError(f"module 'analysis' has no attribute {name!r}")
     return getattr(import_module(f"analysis.{_MODULES[name]}"), name)

@@ -4,6 +4,7 @@ import json
 import math
 import os
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -31,23 +32,18 @@ def tidy(results: Source, **where: Any) -> pd.DataFrame:
 
 
 def export(results: Source, path: str | os.PathLike[str], **where: Any) -> None:
-    """Write `tidy`'s table as its name says. Memory stays flat for .csv and .parquet."""
+    """Write `tidy`'s table as its name says, in batches, so that memory stays flat."""
     import pyarrow as pa
     from pyarrow import csv, parquet
 
     results = narrow(as_results(results), where)
     target = output.destination(path, *input_files(results), kind="data file")
-    writer = {".csv": csv.CSVWriter, ".parquet": parquet.ParquetWriter}.get(target.suffix.lower())
-    if writer is None:
-        output.write_frame(target, tidy(results))
-        return
-    frames = map(_as_text, _batches(results)) if writer is csv.CSVWriter else _batches(results)
+    as_text = not output.is_parquet(target)
+    frames = map(_as_text, _batches(results)) if as_text else _batches(results)
     first = next(tables := (pa.Table.from_pandas(f, preserve_index=False) for f in frames))
-    with (
-        output.writing(target) as draft,
-        draft.open("wb") as file,
-        writer(file, first.schema) as to,
-    ):
+    options = csv.WriteOptions(delimiter=output.separator(target))
+    writer = partial(csv.CSVWriter, write_options=options) if as_text else parquet.ParquetWriter
+    with output.opened(target) as file, writer(file, first.schema) as to:
         for table in chain([first], tables):
             to.write_table(table)
 

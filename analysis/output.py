@@ -3,14 +3,18 @@
 Both packages write through this module. It imports nothing heavy, since `gmpp --help` loads it.
 """
 
+import bz2
+import gzip
+import lzma
 import os
 import secrets
 import shutil
 import tomllib
+import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, Literal
+from typing import TYPE_CHECKING, Any, BinaryIO, Literal
 
 from analysis.errors import AnalysisError
 
@@ -154,24 +158,44 @@ def write_frame(path: Path, frame: "pd.DataFrame") -> None:
 
     In CSV and TSV, headings and text are kept from running as a spreadsheet's formulas.
     """
-    suffixes = [suffix.lower() for suffix in path.suffixes[-2:]] or [""]
-    with writing(path) as draft:
-        if suffixes[-1] in _PARQUET:
+    if is_parquet(path):
+        with writing(path) as draft:
             labels = [name for name, dtype in frame.dtypes.items() if dtype.kind != "f"]
             frame.to_parquet(draft, index=False, use_dictionary=labels)  # it only slows floats
-            return
-        compression = {
-            ".gz": {"method": "gzip", "compresslevel": 1},
-            ".bz2": {"method": "bz2"},
-            ".xz": {"method": "xz", "preset": 1},
-            ".zip": {"method": "zip", "archive_name": path.stem},
-        }.get(suffixes[-1])
-        separator = "\t" if ".tsv" in suffixes else ","
-        with draft.open("wb") as file:
-            if frame.size > _MANY_CELLS and not compression and _is_plain(frame):
-                _write_with_arrow(file, _as_text(frame), separator)
-            else:
-                _as_text(frame).to_csv(file, sep=separator, index=False, compression=compression)
+        return
+    with opened(path) as file:
+        if frame.size > _MANY_CELLS and _is_plain(frame):
+            _write_with_arrow(file, _as_text(frame), separator(path))
+        else:
+            _as_text(frame).to_csv(file, sep=separator(path), index=False)
+
+
+def is_parquet(path: Path) -> bool:
+    """Tell whether a data file's name asks for Parquet, and not for text."""
+    return path.suffix.lower() in _PARQUET
+
+
+def separator(path: Path) -> str:
+    """Return what parts the cells of a text file of this name."""
+    return "\t" if ".tsv" in map(str.lower, path.suffixes[-2:]) else ","
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[Any]:
+    """Like `writing`, but yield a binary file, which compresses if the name says so."""
+    with writing(path) as draft, draft.open("wb") as file, ExitStack() as stack:
+        match path.suffix.lower():
+            case ".gz":
+                yield stack.enter_context(gzip.GzipFile(path.stem, "wb", 1, file))
+            case ".bz2":
+                yield stack.enter_context(bz2.open(file, "wb"))
+            case ".xz":
+                yield stack.enter_context(lzma.open(file, "wb", preset=1))
+            case ".zip":
+                archive = stack.enter_context(zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED))
+                yield stack.enter_context(archive.open(path.stem, "w", force_zip64=True))
+            case _:
+                yield file
 
 
 def _is_plain(frame: "pd.DataFrame") -> bool:
@@ -179,17 +203,17 @@ def _is_plain(frame: "pd.DataFrame") -> bool:
     return all(dtype.kind in "fiM" for dtype in frame.dtypes)
 
 
-def _write_with_arrow(file: BinaryIO, frame: "pd.DataFrame", separator: str) -> None:
+def _write_with_arrow(file: BinaryIO, frame: "pd.DataFrame", delimiter: str) -> None:
     """Arrow writes numbers ten times as fast as pandas, and as exactly."""
     from concurrent.futures import ThreadPoolExecutor
 
     import pyarrow as pa
     from pyarrow import csv
 
-    frame[:0].to_csv(file, sep=separator, index=False, lineterminator="\n")
+    frame[:0].to_csv(file, sep=delimiter, index=False, lineterminator="\n")
     columns = [c.astype("string") if c.dtype.kind == "M" else c for _, c in frame.items()]
     table = pa.table({str(k): pa.Array.from_pandas(column) for k, column in enumerate(columns)})
-    options = csv.WriteOptions(include_header=False, delimiter=separator, quoting_style="none")
+    options = csv.WriteOptions(include_header=False, delimiter=delimiter, quoting_style="none")
 
     def encoded(batch: pa.RecordBatch) -> pa.Buffer:
         csv.write_csv(batch, text := pa.BufferOutputStream(), options)

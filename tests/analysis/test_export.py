@@ -41,7 +41,7 @@ def test_a_slice_keeps_its_labels(made):
         assert rows.regret.item() == made.regret.sel(cell)
 
 
-@pytest.mark.parametrize("name", ["cells.csv", "cells.parquet", "cells.csv.gz"])
+@pytest.mark.parametrize("name", ["cells.csv", "cells.parquet", "cells.tsv.gz", "cells.csv.zip"])
 def test_a_file_holds_the_same_rows_at_full_precision(name, made, gmpp, monkeypatch):
     monkeypatch.setattr(long_form, "BATCH", 1000)
     made_up.save(made, "results.nc")
@@ -50,7 +50,11 @@ def test_a_file_holds_the_same_rows_at_full_precision(name, made, gmpp, monkeypa
     if name.endswith("parquet"):
         pd.testing.assert_frame_equal(pd.read_parquet(name), cells)
         return
-    read = pd.read_csv(name, converters={"regret": lambda text: float(text or "nan")})
+    read = pd.read_csv(
+        name,
+        sep="\t" if "tsv" in name else ",",
+        converters={"regret": lambda text: float(text or "nan")},
+    )
     np.testing.assert_array_equal(read.regret, cells.regret)
     assert read.weight.unique().tolist() == ["'=1+1", *made_up.AWKWARD[1:]]
     assert read.failure.dropna().unique().tolist() == ["'-1 rows, sorry"]

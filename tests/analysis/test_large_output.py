@@ -7,7 +7,9 @@ import pytest
 from analysis import output
 
 
-@pytest.mark.parametrize(("name", "separator"), [("a.csv", ","), ("a.tsv", "\t")])
+@pytest.mark.parametrize(
+    ("name", "separator"), [("a.csv", ","), ("a.tsv.xz", "\t"), ("a.csv.bz2", ",")]
+)
 @pytest.mark.parametrize("zone", [None, "UTC"])
 def test_every_bit_and_heading_survives(tmp_path, monkeypatch, name, separator, zone):
     values = np.random.default_rng(0).normal(size=9) * 10.0 ** np.arange(-80, 100, 20)

@@ -31,7 +31,9 @@ def test_what_is_not_a_result_is_refused(make, message, results, tmp_path):
 
 
 def test_a_table_imports_nothing_slow_and_a_report_no_simulator(path):
-    script = f"import sys, analysis; results = analysis.load({str(path)!r})"
+    script = (
+        f"import sys, analysis; results = analysis.load({str(path)!r}); analysis.forecasts.summary"
+    )
     for call in (
         "str(analysis.table(results))",
         "analysis.report(results.isel(noise=0, window=0))",
