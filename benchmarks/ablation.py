@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.forecasts import WARMUP
-from benchmarks.forecast import all_series, parser
+from benchmarks.forecast import all_series, from_statsmodels, parser
 from benchmarks.measuring import show
 from benchmarks.worlds import FIRST_SEED, NOISES
 from simulate.core import processes
@@ -61,10 +61,14 @@ def in_worlds() -> Iterator[tuple[str, pd.Series]]:
 
 def main() -> None:
     args, losses = parser(__doc__).parse_args(), dict(in_worlds())
-    for name, x, y in all_series(args.bike, args.brent):
+    short = [
+        from_statsmodels("danish_data", "ide"),
+        from_statsmodels("danish_data", "lrm", "lry lpy ibo ide"),
+    ]
+    for name, x, y in [*all_series(args.bike, args.brent), *short]:
         if not name.startswith("study"):
             (auto := Auto(x.shape[1])).run(x, np.arange(len(y)), y)
-            losses[name] = errors_without(x, y, auto.periods)[WARMUP:].sum()
+            losses[name] = errors_without(x, y, auto.periods)[min(WARMUP, len(y) // 2) :].sum()
     table = pd.DataFrame(losses)
     rises = 100 * (table.drop("none") / table.loc["none"] - 1)
     for name, row in rises.iterrows():

@@ -17,7 +17,7 @@ import pandas as pd
 
 import simulate
 from analysis.forecasts import WARMUP, errors
-from benchmarks.measuring import fastest, show
+from benchmarks.measuring import show
 from simulate.core import processes
 from simulate.core.auto.ensemble import LAGS
 from simulate.data import read_series
@@ -151,19 +151,6 @@ def against_the_release(cases: list[Case], released: list[float]) -> None:
         show(f"{name} ({error:,.6g})", error / before, "×", 1.03)
 
 
-def stream_speed() -> None:
-    _, x, y = from_study(101, 1)
-    rows = [dict(enumerate(row)) for row in x.tolist()]
-
-    def stream() -> None:
-        model = simulate.Forecaster()
-        for row, target in zip(rows, y.tolist(), strict=True):
-            model.predict_one(row)
-            model.learn_one(row, target)
-
-    show("predict_one and learn_one, 10 features", 1e3 * fastest(stream) / len(y), "ms", 0.5)
-
-
 def parser(description: str) -> argparse.ArgumentParser:
     result = argparse.ArgumentParser(description=description.splitlines()[0])
     result.add_argument(
@@ -192,7 +179,6 @@ def main() -> None:
     if args.airline:
         table = simulate.forecast(args.airline, "Passengers")
         show("airline passengers, squared error", errors(table)["error"].iloc[0], "", 200)
-    stream_speed()
     if not args.quick:
         print(
             "\n| Series | Rows | gmpp | Last value | All the past | Best rolling | river linear "

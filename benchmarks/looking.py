@@ -8,7 +8,8 @@ It takes about 2 minutes on 2 cores, most of it to compute the cells.
 import contextlib
 import tempfile
 
-from benchmarks.measuring import measure, show, study_file, sweep
+import analysis
+from benchmarks.measuring import fastest, measure, show, study_file, sweep
 
 GRID = {
     "scheme": ["start", "uniform_past"],
@@ -24,6 +25,11 @@ COMMANDS = {
     "table results.nc": 2,
     "table results.nc --tuned": None,
     "report results.nc": 30,
+    "plot loss results.nc": None,
+    "plot metric results.nc --tuned": None,
+    "plot heatmap results.nc --rows weight --cols alpha": None,
+    "plot ranks results.nc --by weight --tuned": None,
+    "plot influence results.nc": None,
 }
 
 
@@ -36,6 +42,12 @@ def main() -> None:
             show(f"gmpp {command}", usage.seconds, "s", goal)
             show("  CPU time", usage.cpu_seconds, "s")
             show("  peak memory", usage.megabytes, "MB", 1000)
+        show("analysis.rank", fastest(lambda: analysis.rank("results.nc")), "s")
+        show(
+            "analysis.compare",
+            fastest(lambda: analysis.compare("results.nc", "weight", tuned=True)),
+            "s",
+        )
 
 
 if __name__ == "__main__":
