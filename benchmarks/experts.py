@@ -7,6 +7,7 @@ docs/forecast.md describes.
 """
 
 import argparse
+import logging
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -87,6 +88,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--folder", type=Path)
     folder = parser.parse_args().folder
+    logging.getLogger("gmpp").setLevel(logging.WARNING)
     groups = {"tuning sets": tuning_sets(), "held-out sets": held_out_sets()}
     if folder:
         print("Against opera 1.2.2")
