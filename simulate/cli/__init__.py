@@ -1,6 +1,8 @@
 """The `gmpp` command. Each module adds its sub-commands, and imports what is heavy only to run."""
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import signal
@@ -44,6 +46,11 @@ def _add_plugin_option(command: argparse.ArgumentParser) -> None:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
+    if arguments is None:
+        # The process is ours. Python would spend a third of a short command looking for garbage
+        # among the libraries' objects, as they are imported and again on the way out.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A file or pipe gets UTF-8 on every platform. A terminal that lacks † or × gets an escape.
         sys.stdout.reconfigure(

@@ -123,7 +123,8 @@ def _header_likeness(rows: list[list[str]], target: str) -> list[tuple[bool, boo
 def _plain_frame(data: bytes, separator: str, header_line: int, width: int) -> pd.DataFrame | None:
     """Parse, ten times as fast, a body in which each line is a full row, and nothing is quoted."""
     *above, body = data.split(b"\n", header_line)
-    if len(above) < header_line or b'"' in body or data.count(b"\r") != data.count(b"\r\n"):
+    lone_returns = b"\r" in data and data.count(b"\r") != data.count(b"\r\n")
+    if len(above) < header_line or b'"' in body or lone_returns:
         return None
     names = list(map(str, range(width)))
     try:
@@ -135,6 +136,7 @@ def _plain_frame(data: bytes, separator: str, header_line: int, width: int) -> p
         )
     except pa.ArrowInvalid:
         return None
+    table = table.combine_chunks()  # or each look at some rows would join them again
     cells = pd.DataFrame(
         {k: pd.arrays.ArrowStringArray(table[k]) for k in range(width)}, dtype=TEXT
     )

@@ -74,7 +74,9 @@ def _plain_numbers(table: Table, column: int) -> pd.Series:
         cells = cells.str.replace(".", "'")
     if marks == [","]:
         cells = cells.str.replace(",", ".")
-    numbers = pa.array(cells.mask(cells == "")).cast(pa.float64())
+    if (empty := cells == "").any():
+        cells = cells.mask(empty)
+    numbers = pa.array(cells).cast(pa.float64())
     return pd.Series(pd.arrays.ArrowExtensionArray(numbers), cells.index)
 
 

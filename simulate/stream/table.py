@@ -78,6 +78,7 @@ def forecast(
     inputs = pd.DataFrame(
         series.forecasts if series.experts else series.signals,
         columns=list(series.experts or series.features),
+        copy=False,
     )
     table = model.forecast_many(inputs, series.responses, positions)
     if future and not series.experts:

@@ -12,8 +12,6 @@ from tests.studies import computed, short
 
 NOTEBOOKS = sorted((Path(__file__).parents[2] / "analysis").glob("*.ipynb"))
 
-pytestmark = pytest.mark.xdist_group("jupyter")
-
 
 @pytest.fixture(scope="module")
 def execute():
