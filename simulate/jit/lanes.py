@@ -119,7 +119,7 @@ def _load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 
 
 def _store(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    builder.store(values[2], _address(context, builder, signature, values, _FLOATS), align=8)
+    builder.store(values[2], _address(context, builder, signature, values, values[2].type), align=8)
     return context.get_dummy_value()
 
 
@@ -191,6 +191,12 @@ def prefetch(array: np.ndarray, at: int) -> None:
 def store(array: np.ndarray, at: int, value: Lanes) -> None:
     """Set lanes of a C-contiguous array, with no bounds check."""
     array.reshape(-1)[at : at + WIDTH] = value
+
+
+@_compiles_to(_store, types.none)
+def store_one(array: np.ndarray, at: int, value: float) -> None:
+    """Set one number in the same way."""
+    array.reshape(-1)[at] = value
 
 
 @_compiles_to(_lanewise(lambda builder, value: value), _LANES)

@@ -1,5 +1,7 @@
 """Laying out the masters of many cells, as they stand before step 1."""
 
+import threading
+
 import numpy as np
 
 from simulate.core import alphas, priors, schemes
@@ -24,10 +26,11 @@ from simulate.jit.lanes import WIDTH, aligned, padded
 #: A tile's weights have about this many rows, so that they stay in the second-level cache.
 TILE_ROWS = 36
 #: The tables are built this many steps at a time, but in no more than this many numbers.
-TABLE_STEPS, TABLE_SIZE = 48, 2_000_000
+TABLE_STEPS, TABLE_SIZE = 64, 2_000_000
 
 #: The schemes with loops of their own, by exponent: their memory, and the rows that it takes.
 _SIMPLE: dict[float | None, tuple[int, int]] = {None: (START, 1), 0: (ONE_SUM, 1), 1: (TWO_SUMS, 2)}
+_kept = threading.local()
 
 
 def begin(game: Game, masters: Masters) -> tuple[Steps, Tables, Cells]:
@@ -79,7 +82,7 @@ def _cells(masters: Masters, horizon: int, stride: int) -> Cells:
     records["keep"], records["floor_error"] = 1.0, 4 * WIDTH * FLOOR
 
     # All mass starts unborn, and the past of `start` is that same vector.
-    weights = aligned(int(records["rows"].sum()), stride)
+    weights = _zeros(int(records["rows"].sum()), stride)
     weights[records["row"], 0] = weights[records["past_row"][records["memory"] == START], 0] = 1.0
     tiles = _form_tiles(records)
     return Cells(
@@ -89,6 +92,16 @@ def _cells(masters: Masters, horizon: int, stride: int) -> Cells:
         sums=aligned(int(np.diff(tiles).max()), 4, WIDTH),
         recurrences=[recurrence(scheme.exponent or 0.0, horizon) for scheme in masters.schemes],
     )
+
+
+def _zeros(rows: int, stride: int) -> np.ndarray:
+    """Return zeros in the thread's last weights. New pages would take 3% of a sweep's time."""
+    if len(getattr(_kept, "room", ())) < rows * stride:
+        _kept.room = ()  # so that the two are never held together
+        _kept.room = aligned(rows * stride)
+    weights = _kept.room[: rows * stride].reshape(rows, stride)
+    weights[:] = 0.0
+    return weights
 
 
 def _form_tiles(records: np.ndarray) -> np.ndarray:

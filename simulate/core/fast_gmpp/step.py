@@ -30,7 +30,7 @@ from simulate.core.fast_gmpp.tables import ABOVE, BELOW, LOSS, uses_vovk
 from simulate.core.losses import Loss
 from simulate.jit import compiled, inlined
 from simulate.jit.elementary import exp
-from simulate.jit.lanes import WIDTH, fma, load, spread, store, total
+from simulate.jit.lanes import WIDTH, fma, load, load_one, spread, store, store_one, total
 
 FLOOR = 1e-300
 NEGLIGIBLE = 1e-17
@@ -88,14 +88,16 @@ def _admit(steps: Steps, weights: np.ndarray, cell: Any, t: int) -> None:
     """In each of the cell's rows, pass on the evicted weight and give the newborn its share."""
     slot, heir = steps.evictions[t, pools.SLOT], steps.evictions[t, pools.HEIR_SLOT]
     taken, left = steps.births[cell.prior, t, 0], steps.births[cell.prior, t, 1]
-    for r in range(cell.row, cell.row + cell.rows):
+    stride, full = weights.shape[1], t > steps.capacity
+    for r in range(cell.rows):
+        at = (cell.row + r) * stride
         # An empty slot holds only what the floor has grown into, which mixing never outweighs.
-        evicted = weights[r, slot] if t > steps.capacity else 0.0
+        evicted, unborn = load_one(weights, at + slot) if full else 0.0, load_one(weights, at)
         if heir != slot:
-            weights[r, heir] += evicted
+            store_one(weights, at + heir, load_one(weights, at + heir) + evicted)
             evicted = 0.0
-        weights[r, slot] = evicted + taken * weights[r, 0] + FLOOR
-        weights[r, 0] = left * weights[r, 0] + FLOOR
+        store_one(weights, at + slot, evicted + taken * unborn + FLOOR)
+        store_one(weights, at, left * unborn + FLOOR)
 
 
 @inlined
