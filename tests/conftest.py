@@ -3,6 +3,21 @@ import pytest
 from simulate.cli import main
 from simulate.sweep import clusters
 
+#: The folders that take longest, which therefore start first.
+SLOWEST = ["slurm", "core", "analysis", "store", "sweep"]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    """Keep each folder on one worker, so that its kernels, fixtures and SLURM are set up once."""
+
+    def folder(item):
+        return item.path.relative_to(config.rootpath).parts[1]
+
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(folder(item)))
+    items.sort(key=lambda item: [*SLOWEST, folder(item)].index(folder(item)))
+
 
 @pytest.fixture(scope="session")
 def client():

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from simulate.core.experts.fit import SHORT_WINDOW
 from simulate.core.parts import Cost, Part
 from simulate.study import names
 from simulate.study.parameters import MIXING
@@ -126,8 +127,12 @@ class _Model:
     def fits(self) -> Any:
         rows, features = np.minimum(self.of("window"), self.steps / 2), self.features
         windowed = self.of_part("expert", lambda part: part.built_in and "window" in part.keywords)
-        each = (1 + 2 * self.arma) * _fit(rows, features, self.ridge) + self.arma * 170 * rows
-        baselines = _fit(features, features, 0) + (1 - windowed) * _fit(rows, features, 0)
+        single = (1 + 2 * self.arma) * _fit(rows, features, self.ridge) + self.arma * 170 * rows
+        shared = (features + 2) * (35 + np.log2(2 * rows) * (2 + 0.06 * features))
+        shared += np.minimum(features / self.steps, 1) * _fit(features, features, 0) / 2
+        plain = np.where(rows > np.maximum(features, SHORT_WINDOW), shared, _fit(rows, features, 0))
+        each = np.where(self.arma + self.ridge, single, plain)
+        baselines = _fit(features, features, 0) + (1 - windowed) * plain
         fits = windowed * each + (1 - self.has_segments) * baselines
         return self.steps * fits + self.declared("expert", 0)
 
@@ -197,6 +202,6 @@ def _fast_path(label: str) -> float:
     if scheme.exponent in (0, 1):
         return 0.18 + 0.06 * scheme.exponent
     if scheme.exponent < -9:  # too steep for a short sum of exponentials
-        return 12 - 0.5 * scheme.exponent
+        return 1.5 - 0.25 * scheme.exponent
     whole = scheme.exponent > 0 and scheme.exponent.is_integer()
-    return (0.8 if whole else 1.9) + 0.22 * max(scheme.exponent - 2, 0)
+    return (0.8 if whole else 1.7) + 0.22 * max(scheme.exponent - 2, 0)

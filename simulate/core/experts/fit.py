@@ -22,6 +22,8 @@ PHI, GAIN, CARRY = -3, -2, -1
 TOLERANCE, OWN_TOLERANCE = 1e-10, 1e-7
 #: An ARMA expert alternates this often between its errors' model and its regression.
 ARMA_ROUNDS = 2
+#: Windows up to this long share too little to repay compiling `Windows`.
+SHORT_WINDOW = 16
 
 
 def with_lags(signals: np.ndarray, responses: np.ndarray, lags: int) -> np.ndarray:
@@ -50,7 +52,7 @@ def fit_experts(
     fits = (_ArmaFits if with_arma else _Fits)(design, responses, window, scales, penalty, first)
     rows, features = min(window, len(design)), fits.features
     # Most long windows have one best fit, which `Windows` finds far faster.
-    long = window > max(features, 16) and not (penalty or with_arma)
+    long = window > max(features, SHORT_WINDOW) and not (penalty or with_arma)
     windows = Windows(design, responses, window, fits.scales, dropped) if long else None
     fitted = np.zeros(len(fits.experts), bool)
     work = 20 + rows * features * min(rows, features) / 400

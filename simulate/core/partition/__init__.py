@@ -1,7 +1,8 @@
 """The best partition: the sequence of experts that the master is compared with.
 
-segments  where the series' own segments are known
-switches  where they are not, and only the number of switches is limited
+segments   where the series' own segments are known
+shortcuts  what makes that fast for plain regressions
+switches   where they are not, and only the number of switches is limited
 """
 
 from dataclasses import dataclass
