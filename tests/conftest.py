@@ -3,20 +3,27 @@ import pytest
 from simulate.cli import main
 from simulate.sweep import clusters
 
-#: The folders that take longest, which therefore start first.
-SLOWEST = ["slurm", "core", "analysis", "store", "sweep"]
+#: Tests that share kernels, fixtures or a SLURM stay on one worker. The slowest start first.
+GROUPS = [
+    ("tests/slurm",),
+    ("tests/core/test_algorithms",),
+    ("tests/core/auto", "tests/stream", "tests/cli", "simulate"),
+    ("tests/analysis", "analysis"),
+    ("tests/core",),
+    ("tests/store",),
+    ("tests/sweep",),
+    ("",),
+]
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(config, items):
-    """Keep each folder on one worker, so that its kernels, fixtures and SLURM are set up once."""
-
-    def folder(item):
-        return item.path.relative_to(config.rootpath).parts[1]
+def pytest_collection_modifyitems(items):
+    def group(item):
+        return next(k for k, starts in enumerate(GROUPS) if item.nodeid.startswith(starts))
 
     for item in items:
-        item.add_marker(pytest.mark.xdist_group(folder(item)))
-    items.sort(key=lambda item: [*SLOWEST, folder(item)].index(folder(item)))
+        item.add_marker(pytest.mark.xdist_group(str(group(item))))
+    items.sort(key=group)
 
 
 @pytest.fixture(scope="session")

@@ -132,4 +132,4 @@ def _solve(windows: Windows, fit: np.ndarray, expert: int, origin: int) -> float
         longest = max(longest, squares[j] * scales[j - 1] ** 2)
         shortest = min(shortest, (factor[j, j] * scales[j - 1]) ** 2)
     fit[unknowns - 1] = intercept
-    return shortest / longest if longest else 0.0
+    return shortest / longest if unknowns > 1 else 1.0

@@ -23,8 +23,6 @@ def recipe_of(settings: Mapping[str, Any]) -> Recipe:
 
 def draw(settings: Mapping[str, Any]) -> Series:
     """Draw the series of a cell with a built-in process."""
-    random, part = (
-        np.random.RandomState(settings["seed"]),
-        parts.known("process")[settings["process"]],
-    )
+    random = np.random.RandomState(settings["seed"])
+    part = parts.known("process")[settings["process"]]
     return part.call(random, cell={**settings, "recipe": recipe_of(settings)})
