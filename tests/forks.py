@@ -41,7 +41,7 @@ class Fork:
         self._folder = tempfile.TemporaryDirectory()
         self._log, self._gate = Path(self._folder.name, "log"), Path(self._folder.name, "gate")
         self._log.touch()
-        setting = dict(os.environ), self._log, self._gate, blocks
+        setting = dict(os.environ), self._log, self._gate, blocks, plan.SHORTEST
         self._process = _CONTEXT.Process(target=_call, args=(function, arguments, *setting))
         self._process.start()
         self.pid = self._process.pid
@@ -64,6 +64,10 @@ class Fork:
     def send_signal(self, number):
         os.kill(self.pid, number)
 
+    def poll(self):
+        """Return the exit status, or None while it runs."""
+        return self._process.exitcode
+
     def wait(self):
         """Return the exit status."""
         self._process.join(PATIENCE)
@@ -83,7 +87,7 @@ def command(*arguments, blocks=None):
     return Fork(cli.main, [*map(str, arguments)], blocks=blocks)
 
 
-def _call(function, arguments, environment, log, gate, blocks):
+def _call(function, arguments, environment, log, gate, blocks, shortest):
     os.setsid()
     os.environ.clear()
     os.environ.update(environment)
@@ -98,7 +102,7 @@ def _call(function, arguments, environment, log, gate, blocks):
             wait_until(lambda: not gate.exists())
         return real(*block)
 
-    compute.compute, plan.SHORTEST = gated, 0
+    compute.compute, plan.SHORTEST = gated, shortest
     sys.exit(function(*arguments))
 
 

@@ -12,9 +12,17 @@ import platformdirs
 import pytest
 
 import simulate
-from tests.slurm.sweeps import SMALL_STUDY, STUDY, Sweep, queue, slurm, wait_until
+from tests.forks import Fork
+from tests.slurm.sweeps import ONE_BLOCK, STUDY, Sweep, queue, slurm, wait_until
 
 CLUSTER = Path(__file__).with_name("cluster.sh")
+
+
+@pytest.hookimpl(tryfirst=True)  # before xdist reads the marks
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "cluster" in getattr(item, "fixturenames", ()) and CLUSTER.parent in item.path.parents:
+            item.add_marker(pytest.mark.xdist_group("slurm"))
 
 
 def why_no_slurm():
@@ -56,13 +64,6 @@ def local_run(tmp_path_factory):
     return simulate.run(path)
 
 
-@pytest.fixture(scope="session")
-def small_local_run(tmp_path_factory):
-    path = tmp_path_factory.mktemp("local") / "study.toml"
-    path.write_text(SMALL_STUDY)
-    return simulate.run(path)
-
-
 @pytest.fixture
 def blank_site(monkeypatch, tmp_path, tmp_path_factory):
     """Hide the user's own cluster and Dask configuration from every command of the test."""
@@ -95,15 +96,14 @@ def sweep(cluster, local_run, blank_site, monkeypatch, tmp_path):
     monkeypatch.setenv("SLURM_CONF", str(cluster))
     sweep = Sweep(tmp_path, local_run)
     yield sweep
-    for process in sweep.processes:
-        process.kill()
-        process.wait()
     print(sweep.log())  # which pytest shows if the test has failed
+    Fork.end_all()
     wait_until(lambda: slurm("scancel", "--user=root") or not queue())
 
 
 @pytest.fixture
-def small_study(sweep, small_local_run):
-    """Shrink the sweep, for a test that need not catch it in the middle."""
-    sweep.study.write_text(SMALL_STUDY)
-    sweep.expected = small_local_run
+def go_on(sweep, monkeypatch, tmp_path_factory):
+    """Stop each worker after its first block, and return a function that lets them go on."""
+    (hold := tmp_path_factory.mktemp("hold") / "hold").touch()
+    monkeypatch.setenv("DASK_DISTRIBUTED__WORKER__PRELOAD", repr([ONE_BLOCK.format(str(hold))]))
+    return hold.unlink

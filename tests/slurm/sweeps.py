@@ -1,27 +1,41 @@
 """Starting sweeps on the tests' SLURM as a user would, and watching them."""
 
+import functools
 import shlex
 import shutil
 import subprocess
-import sys
-import time
 from pathlib import Path
 
+import dask
 import xarray as xr
 
+from simulate import cli
 from simulate.store import checkpoints
+from simulate.sweep.slurm import jobs
+from tests import forks
 
 SCRIPTS = Path(__file__).parents[2] / "slurm"
 
-#: A few seconds of work in some dozens of blocks, so that a run can be caught in the middle.
+#: A second of work, in several blocks.
 STUDY = """
 [grid]
 noise = [1, 5]
-scheme = ["start", "increasing_past", "decaying_past"]
-alpha = ["1/(t+1)", "1/500"]
-seed = { start = 101, count = 60 }
+scheme = ["start", "uniform_past"]
+alpha = ["1/(t+1)", "1/500", "1/100"]
+seed = { start = 101, count = 25 }
 """
-SMALL_STUDY = STUDY.replace("count = 60", "count = 3")
+
+#: With this, every Dask worker computes one block, and then waits for as long as a file exists.
+ONE_BLOCK = """
+import itertools, os, time
+from simulate.sweep import compute
+def held(*block, real=compute.compute, count=itertools.count()):
+    later = next(count)
+    while later and os.path.exists({!r}):
+        time.sleep(0.05)
+    return real(*block)
+compute.compute = held
+"""
 
 #: One cell that takes hours, so that nothing is ever saved.
 ENDLESS_CELL = "[grid]\nseed = [1]\n[fixed]\nlength = 2_000_000\n"
@@ -30,13 +44,7 @@ ENDLESS_CELL = "[grid]\nseed = [1]\n[fixed]\nlength = 2_000_000\n"
 FAST_POLLING = "jobs.POLL_MIN = jobs.SETTLE = 0.5"
 
 
-def wait_until(condition, patience=180):
-    """Return the condition's first true value."""
-    deadline = time.monotonic() + patience
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.1)
-    return value
+wait_until = functools.partial(forks.wait_until, pause=0.1)
 
 
 def has_a_block(output):
@@ -65,6 +73,12 @@ def wrap(folder, program, body):
     path.chmod(0o755)
 
 
+def drive(arguments, patch):
+    dask.config.refresh()
+    exec(patch, {"jobs": jobs})
+    return cli.main(arguments)
+
+
 class Sweep:
     """One study and its output, whose names hold all that a shell or SLURM could misread."""
 
@@ -81,15 +95,13 @@ class Sweep:
 
     def drive(self, *options, patch=""):
         """Start `gmpp run --slurm` as on a login node, after the Python statements of `patch`."""
-        start = f"from simulate.sweep.slurm import jobs\n{patch}\nimport simulate.cli as cli\n"
-        gmpp = [sys.executable, "-c", f"{start}raise SystemExit(cli.main())"] if patch else ["gmpp"]
-        with (self.folder / "gmpp-login.log").open("a") as log:
-            command = [*gmpp, "run", self.study, "-o", self.output, "--slurm", *options]
-            self.processes.append(subprocess.Popen(command, stdout=log, stderr=log))
+        arguments = ["run", str(self.study), "-o", str(self.output), "--slurm", *options]
+        self.processes.append(forks.Fork(drive, arguments, patch))
         return self.processes[-1]
 
     def log(self):
-        return "".join(path.read_text() for path in sorted(self.folder.glob("gmpp-*.log")))
+        logs = [path.read_text() for path in sorted(self.folder.glob("gmpp-*.log"))]
+        return "".join(logs + [process.log for process in self.processes])
 
     def wait_for_a_block(self):
         wait_until(lambda: has_a_block(self.output))

@@ -5,7 +5,7 @@ import re
 import psutil
 import pytest
 
-from tests.slurm.sweeps import ENDLESS_CELL, STUDY, field, queue, slurm, wait_until
+from tests.slurm.sweeps import ENDLESS_CELL, field, queue, slurm, wait_until
 
 ONE_CORE = "--cpus-per-task=1"
 
@@ -30,13 +30,14 @@ def fruitless_attempts(sweep, job):
     return sweep.folder / f"{sweep.output.name}.attempts-{job}"
 
 
-def test_dask_script_is_requeued_on_the_warning_and_equals_the_local_run(sweep):
+def test_dask_script_is_requeued_on_the_warning_and_equals_the_local_run(sweep, go_on):
     job = sweep.submit("dask.sbatch")
     sweep.wait_for_a_block()
     first_workers = set(queue()) - {job}
     fruitless_attempts(sweep, job).write_text("the wall time\n")
     warn(job)
     restart(job)
+    go_on()
     assert not fruitless_attempts(sweep, job).exists()  # progress has reset the count
     assert {field(worker, "State") for worker in first_workers} <= {"CANCELLED", "COMPLETING"}
     sweep.assert_finished()
@@ -101,7 +102,7 @@ def test_workers_are_cancelled_when_the_watchdog_dies_with_the_driver(sweep, con
     assert "killed by SIGKILL" in sweep.log()
 
 
-def test_cancelled_driver_takes_its_workers_along_and_stays_cancelled(sweep):
+def test_cancelled_driver_takes_its_workers_along_and_stays_cancelled(sweep, go_on):
     job = sweep.submit("dask.sbatch", extra=["--jobs", "3"])
     sweep.wait_for_a_block()
     slurm("scancel", job)
@@ -121,18 +122,18 @@ def test_bad_partition_fails_the_driver_with_the_cause(sweep, configure):
     assert str(script) in sweep.log()
 
 
-def test_array_requeues_only_the_warned_task_and_equals_the_local_run(sweep):
+def test_array_requeues_only_the_warned_task_and_equals_the_local_run(sweep, go_on):
     array = sweep.submit("array.sbatch", "--array=1-2", ONE_CORE)
     # The last task has the id of the whole array, so it is the one that could requeue them all.
     wait_until(lambda: sweep.log().count("Computing") == 2)
     warn(f"{array}_2")
     restart(f"{array}_2")
+    go_on()
     sweep.assert_finished()
     assert [field(f"{array}_{task}", "RestartCnt") for task in (1, 2)] == ["0", "1"]
 
 
-def test_array_task_is_requeued_when_preempted_but_not_when_cancelled(sweep):
-    sweep.study.write_text(STUDY.replace("count = 60", "count = 6000"))  # it is never finished
+def test_array_task_is_requeued_when_preempted_but_not_when_cancelled(sweep, go_on):
     task = sweep.submit("array.sbatch", "--array=7", "--partition=spare", ONE_CORE) + "_7"
     sweep.wait_for_a_block()
     preempt()
@@ -144,7 +145,7 @@ def test_array_task_is_requeued_when_preempted_but_not_when_cancelled(sweep):
     assert "cells are already saved" in sweep.log()
 
 
-def test_array_of_another_size_fills_in_for_a_cancelled_task(sweep, small_study):
+def test_array_of_another_size_fills_in_for_a_cancelled_task(sweep):
     array = sweep.submit("array.sbatch", "--array=0-1", "--hold", ONE_CORE)
     slurm("scancel", f"{array}_1")
     slurm("scontrol", "release", f"{array}_0")
@@ -154,7 +155,7 @@ def test_array_of_another_size_fills_in_for_a_cancelled_task(sweep, small_study)
     sweep.assert_finished()
 
 
-@pytest.mark.parametrize(("array", "tasks"), [("0-2%2", 3), ("3-7:4", 2)])
+@pytest.mark.parametrize(("array", "tasks"), [("0-1%1", 2), ("3-7:4", 2)])
 def test_array_tasks_divide_the_cells_among_them(sweep, array, tasks):
     sweep.submit("array.sbatch", f"--array={array}", ONE_CORE, extra=["--dry-run"])
     wait_until(lambda: not queue())

@@ -1,13 +1,12 @@
 """A user's own parts, through both batch scripts."""
 
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 import xarray as xr
 
+from tests.forks import command
 from tests.slurm.sweeps import queue, slurm, wait_until
 
 MINE = Path(__file__).parents[1] / "plugins" / "mine.py"
@@ -40,8 +39,8 @@ def local_folder(request, cluster, tmp_path_factory):
     """A folder with a study of the user's parts, and its result from this machine."""
     folder = tmp_path_factory.mktemp("local")
     (folder / "study.toml").write_text(STUDIES[request.param])
-    command = [sys.executable, "-m", "simulate.cli", "run", "study.toml", "--plugin", MINE]
-    subprocess.run(command, cwd=folder, check=True)
+    run = command("run", folder / "study.toml", "-o", folder / "results.nc", "--plugin", MINE)
+    assert run.wait() == 0, run.log
     return folder
 
 

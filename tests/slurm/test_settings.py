@@ -1,8 +1,6 @@
 """The worker script and its settings. None of this needs SLURM."""
 
 import shlex
-import subprocess
-import sys
 from pathlib import Path
 
 import dask
@@ -11,7 +9,8 @@ import yaml
 
 from simulate import InputError
 from simulate.sweep.slurm import launch
-from tests.slurm.sweeps import SCRIPTS
+from tests.forks import Fork
+from tests.slurm.sweeps import SCRIPTS, drive
 
 pytestmark = pytest.mark.usefixtures("blank_site")
 
@@ -72,13 +71,11 @@ def test_bad_setting_is_named(preview, settings, message):
 def test_without_sbatch_only_the_preview_works(configure, monkeypatch):
     configure(queue="long")
     monkeypatch.setenv("PATH", "")
-    command = [sys.executable, "-m", "simulate.cli", "run", "--slurm"]
-    dry = subprocess.run([*command, "--dry-run"], capture_output=True, text=True, check=True)
-    assert "#SBATCH -p long" in dry.stdout
+    dry = Fork(drive, ["run", "--slurm", "--dry-run"], "")
+    assert dry.wait() == 0 and "#SBATCH -p long" in dry.log
     assert not list(Path().iterdir())
-    run = subprocess.run(command, capture_output=True, text=True)
-    assert run.returncode == 2
-    assert "sbatch, which is not on PATH" in run.stderr
+    run = Fork(drive, ["run", "--slurm"], "")
+    assert run.wait() == 2 and "sbatch, which is not on PATH" in run.log
 
 
 def test_new_name_of_a_setting_outranks_the_old(preview):

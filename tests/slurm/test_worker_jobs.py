@@ -13,7 +13,7 @@ from distributed import Client, Security
 from tests.slurm.sweeps import FAST_POLLING, field, queue, slurm, wait_until
 
 
-def test_cancelled_worker_is_replaced_whatever_the_drivers_variables(sweep, monkeypatch):
+def test_cancelled_worker_is_replaced_whatever_the_drivers_variables(sweep, go_on, monkeypatch):
     with monkeypatch.context() as driver:
         driver.setenv("SBATCH_TIMELIMIT", "1")
         driver.setenv("SBATCH_ARRAY_INX", "0-3")
@@ -24,7 +24,9 @@ def test_cancelled_worker_is_replaced_whatever_the_drivers_variables(sweep, monk
     (worker,) = queue()
     assert field(worker, "TimeLimit") == "30:00"
     slurm("scancel", worker)
-    assert run.wait(180) == 0
+    wait_until(lambda: worker not in queue())
+    go_on()
+    assert run.wait() == 0
     assert f"Job {worker} ended as CANCELLED" in sweep.log()
     sweep.assert_finished()
 
@@ -41,11 +43,10 @@ def test_expired_workers_are_replaced(sweep, configure):
         "async def dask_setup(worker):\n"
         "    if worker.name == 'worker0': await worker.plugin_add(Expire())\n"
     )
-    configure(cores=2, worker_extra_args=["--preload", str(preload)])
+    configure(cores=1, worker_extra_args=["--preload", str(preload)])
     run = sweep.drive("--jobs", "1", patch=FAST_POLLING)
-    sweep.wait_for_a_block()
-    (name,) = slurm("squeue", "--noheader", "--format=%j").split()
-    assert run.wait(180) == 0
+    assert run.wait() == 0
+    name = re.search(r"Worker jobs are named (\S+),", sweep.log())[1]
     assert len(queue("--states=all", f"--name={name}")) == 2
     sweep.assert_finished()
 
@@ -68,21 +69,22 @@ def test_queued_workers_are_reported_strangers_refused_and_ctrl_c_cleans_up(swee
             Client(f"{protocol}://{address}", security=security, timeout=1)
 
     run.send_signal(signal.SIGINT)
-    assert run.wait(180) == 130
+    assert run.wait() == 130
     wait_until(lambda: not queue())
     assert not sweep.workers.exists()
 
 
 def test_killed_driver_leaves_neither_queued_jobs_nor_its_key(sweep, configure):
     configure(job_extra_directives=["--hold"])
-    run = sweep.drive()
+    run = sweep.drive(patch="import resource as r; r.setrlimit(r.RLIMIT_NOFILE, (1024, 4096))")
     wait_until(lambda: len(queue()) == 8)
-    run.kill()
+    assert psutil.Process(run.pid).rlimit(psutil.RLIMIT_NOFILE) == (4096, 4096)  # for many workers
+    run.send_signal(signal.SIGKILL)
     wait_until(lambda: not queue())
     assert not list(sweep.workers.glob("*.pem"))
 
 
-def test_worker_stays_on_loopback_and_leaves_when_the_drivers_node_dies(sweep, monkeypatch):
+def test_worker_stays_on_loopback_and_leaves_when_the_drivers_node_dies(sweep, go_on, monkeypatch):
     monkeypatch.delenv("DASK_JOBQUEUE__SLURM__INTERFACE")  # the host name is on loopback too
     driver = psutil.Process(sweep.drive("--jobs", "1").pid)
     sweep.wait_for_a_block()
@@ -98,12 +100,13 @@ def test_worker_stays_on_loopback_and_leaves_when_the_drivers_node_dies(sweep, m
     driver.suspend()
     for process in [*driver.children(), driver]:
         process.kill()
+    go_on()
     wait_until(lambda: not queue())
     assert field(worker, "State") != "CANCELLED"
 
 
 def assert_fails_naming_a_log(sweep, cause):
-    assert sweep.drive("--jobs", "1", patch=FAST_POLLING).wait(180) == 1
+    assert sweep.drive("--jobs", "1", patch=FAST_POLLING).wait() == 1
     assert cause in sweep.log()
     assert any(str(log) in sweep.log() for log in sweep.workers.glob("*.log"))
     assert not list(sweep.workers.glob("*.pem"))
@@ -134,13 +137,13 @@ def test_workers_that_die_in_every_block_end_the_run(sweep, configure):
 
 def test_jobs_that_hang_before_their_worker_starts_end_the_run(sweep, configure):
     configure(job_script_prologue=["sleep 600"], death_timeout=1)
-    assert sweep.drive("--jobs", "1", patch=f"{FAST_POLLING}; jobs.STALL = 0").wait(180) == 1
+    assert sweep.drive("--jobs", "1", patch=f"{FAST_POLLING}; jobs.STALL = 0").wait() == 1
     assert "with no worker connected" in sweep.log()
     wait_until(lambda: not queue())
 
 
 def test_jobs_that_exceed_their_partitions_limit_end_the_run(sweep, configure):
     configure(queue="short")
-    assert sweep.drive("--jobs", "2", patch=f"{FAST_POLLING}; jobs.STALL = 1").wait(180) == 1
+    assert sweep.drive("--jobs", "2", patch=f"{FAST_POLLING}; jobs.STALL = 1").wait() == 1
     assert "SLURM will not start the worker jobs (PartitionTimeLimit)" in sweep.log()
     wait_until(lambda: not queue())
