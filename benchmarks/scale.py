@@ -1,12 +1,18 @@
 """One driver and 4,000 Dask threads, which wait for as long as their cells would take.
 
-    python -m benchmarks.scale [--cells 1e8] [--curve-points 0] [--threads 32] [--workers 125]
+    python -m benchmarks.scale [--empty | --command] [--cells 1e8] [--curve-points 0]
+                               [--workers 125] [--threads 32]
 
 Real: the plan, a scheduler in the driver's process behind TLS as on SLURM, the workers and their
-threads, each task, checkpoint and the final file. Not real: the computing, the network (it is
-loopback), the file system (a local disk), and the workers' machines, which are two processes here.
+threads, each task, each checkpoint and the final file, which need 10 GB of disk. Not real: the
+computing, the network (it is loopback), the file system (a local disk), and the workers' machines,
+which are two processes here.
+
+On a few cores, those processes cannot save as fast as 125 machines would, and threads wait for
+them. With --empty each checkpoint is an empty file, and the run ends with the last block. The
+driver's work until then is the same, so that shows what it alone can keep busy.
+
 With --command the driver is `gmpp run --scheduler`, in a process apart from the scheduler's.
-The defaults need 10 GB of disk.
 """
 
 import argparse
@@ -24,6 +30,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+from unittest import mock
 
 import dask
 import numpy as np
@@ -33,10 +40,15 @@ import simulate
 from benchmarks import stand_in
 from benchmarks.measuring import measure, show
 from simulate.store import checkpoints
-from simulate.sweep import clusters, compute
+from simulate.store.layout import Index, Values
+from simulate.sweep import clusters, compute, driver
 
 PROCESSES = 2
 LOOPBACK: dict[str, Any] = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+
+
+class Done(Exception):
+    """All blocks are done, and no file is to be written."""
 
 
 def serve(address: str, security: Security, workers: int, args: argparse.Namespace) -> None:
@@ -49,13 +61,17 @@ def serve(address: str, security: Security, workers: int, args: argparse.Namespa
     def wait(study: Any, cells: np.ndarray, report: Any) -> Any:
         start, seconds = time.time(), len(cells) * stand_in.CELL_SECONDS
         time.sleep(seconds)
+        os.write(log, np.array([start, start + seconds]).tobytes())
+        if args.empty:
+            return Index(study, cells, cells[:0], [], 0), {}
         with turn:
-            os.write(log, np.array([start, start + seconds]).tobytes())
             return stand_in.block(study, cells)
 
-    def save(*arguments: Any) -> None:
+    def save(path: Path, index: Index, values: Values) -> None:
+        if args.empty:
+            return path.touch()
         with turn:
-            save_as(*arguments)
+            save_as(path, index, values)
 
     def pool() -> ThreadPoolExecutor:
         """Start a worker's threads ahead, which its own machine would do in no time."""
@@ -101,7 +117,7 @@ def run_command(client: Client) -> None:
     show("the command's memory", usage.megabytes, "MB", 2000)
 
 
-def report(cells: int, threads: int, start: float, end: float) -> None:
+def report(threads: int, start: float, end: float) -> None:
     begun, ended = np.fromfile("waits").reshape(-1, 2).T
     # From when every thread could have a block until the last is handed out.
     first, last = np.sort(begun)[min(threads, len(begun)) - 1], begun.max()
@@ -117,8 +133,8 @@ def report(cells: int, threads: int, start: float, end: float) -> None:
         "the same, from the first block's start to the last's end", 100 * work / span / threads, "%"
     )
     show("which takes", span, "s")
-    show("from there until the file is on the disk", end - ended.max(), "s")
-    show("the whole run", end - start, "s", 420 * cells / 1e8 if cells >= 1e8 else None)
+    show("from there to the end of the run", end - ended.max(), "s")
+    show("the whole run", end - start, "s")
 
 
 def main() -> None:
@@ -128,6 +144,7 @@ def main() -> None:
     parser.add_argument("--workers", type=int, default=125)
     parser.add_argument("--threads", type=int, default=32, help="of each worker")
     parser.add_argument("--command", action="store_true")
+    parser.add_argument("--empty", action="store_true")
     args = parser.parse_args()
     with TemporaryDirectory() as folder, contextlib.chdir(folder), cluster(args) as client:
         study = stand_in.full(args.cells, args.curve_points)
@@ -135,9 +152,12 @@ def main() -> None:
         start, used = time.time(), time.process_time()
         if args.command:
             run_command(client)
+        elif args.empty:
+            with mock.patch.object(driver, "publish", side_effect=Done), contextlib.suppress(Done):
+                simulate.run(study, "results.nc", client)
         else:
             simulate.run(study, "results.nc", client).close()
-        report(study.cells, args.workers * args.threads, start, time.time())
+        report(args.workers * args.threads, start, time.time())
         show("this process: processor time", time.process_time() - used, "s")
         show("  memory", resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3, "MB", 2000)
 

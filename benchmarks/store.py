@@ -2,11 +2,12 @@
 
     python -m benchmarks.store [SECTION ...]
 
-The cells are those of benchmarks/stand_in.py. It needs 10 GB of disk.
+The cells are those of benchmarks/stand_in.py. It needs 6 GB of disk.
 """
 
 import contextlib
 import logging
+import os
 import random
 import sys
 import time
@@ -32,6 +33,7 @@ def leave_checkpoints(output: Path, study: Study, size: int, step: int | None = 
     for start in range(0, study.cells, step or size):
         cells = np.arange(start, min(start + size, study.cells))
         checkpoints.save(output, *stand_in.block(study, cells))
+    os.sync()  # which workers wait for, and not the driver
 
 
 def finished(output: Path, study: Study) -> None:
@@ -41,7 +43,7 @@ def finished(output: Path, study: Study) -> None:
 
 def writing() -> None:
     """Planning 100 million cells, and finishing a part of that sweep from blocks of that size."""
-    for points, cells, goal in (0, 2e7, 1), (100, 4e6, 3):
+    for points, cells, goal in (0, 1e7, 1), (100, 3e6, 3):
         study, start = stand_in.full(1e8, points), time.perf_counter()
         blocks = plan.blocks(study, np.ones(study.cells, bool))
         planning, size = (time.perf_counter() - start) / study.cells, study.cells // len(blocks)
@@ -49,15 +51,20 @@ def writing() -> None:
 
         study = stand_in.full(cells, points)
         leave_checkpoints(OUTPUT, study, size)
+        start, used = time.perf_counter(), time.process_time()
+        simulate.run(study, OUTPUT).close()
+        each = planning + (time.perf_counter() - start) / study.cells
+        show("  simulate.run: resuming and writing, a cell with its plan", each * 1e6, "µs", goal)
+        show("    processor time", (time.process_time() - used) / study.cells * 1e6, "µs")
+        show("    a plain copy of the file", _copying() / study.cells * 1e6, "µs")
         show(f"  gmpp status, {study.cells:,} cells", measure("status", OUTPUT).seconds, "s")
+        OUTPUT.unlink()
+
+        leave_checkpoints(OUTPUT, study, size)
+        show("    on their checkpoints", measure("status", OUTPUT).seconds, "s")
         usage = measure("run", "study.toml")
-        show("  gmpp run: start, resume, write the file, print the table", usage.seconds, "s")
+        show("  gmpp run: the same, with start-up and the table", usage.seconds, "s")
         show("    its memory", usage.megabytes, "MB", 1000)
-        show(
-            "    a cell, with the plan", (planning + usage.seconds / study.cells) * 1e6, "µs", goal
-        )
-        show("    processor time alone", (planning + usage.cpu_seconds / study.cells) * 1e6, "µs")
-        show("  a plain copy of the file, a cell", _copying() / study.cells * 1e6, "µs")
         OUTPUT.unlink()
 
 

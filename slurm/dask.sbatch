@@ -7,7 +7,7 @@
 # Activate gmpp's environment before you submit, or below the directives.
 
 #SBATCH --job-name=gmpp
-#SBATCH --cpus-per-task=1
+#SBATCH --cpus-per-task=2
 #SBATCH --mem=4G
 #SBATCH --time=04:00:00
 #SBATCH --output=gmpp-%j.log

@@ -2,6 +2,7 @@
 
 import json
 import math
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from analysis.digest import digests
 from simulate.store import gather, header
 from simulate.store.additions import Additions
 from simulate.store.boxes import Boxes
-from simulate.store.layout import FAILED, OK, PENDING, piece_size
+from simulate.store.layout import FAILED, OK, PENDING, Values, piece_size
 from simulate.store.new_file import NewFile, new_file
 from simulate.store.slabs import Slab, Slabs
 from simulate.store.stored_cells import StoredCells
@@ -32,13 +33,23 @@ def write(path: Path, stored: StoredCells, must_agree: bool = False) -> None:
 
     A slab whose cells are all pending is not written, and takes no room.
     """
-    with new_file(path) as file:
+    with new_file(path) as file, ThreadPoolExecutor(1) as background:
         writer = _Writer(file, stored)
+        following = iter([*writer.slabs[1:], None])
         with closing(gather.by_slab(stored, writer.slabs, path.parent)) as slabs:
-            for count, (slab, pieces) in enumerate(slabs, 1):
-                writer.fill(slab, pieces, must_agree)
-                if count % 4 == 0:
-                    file.write_back()
+            # The bulk of a slab is written while the next is made. HDF5 does one thing at a time,
+            # so the shared variables, on which the next depends, are written and read before that.
+            written, writing = None, background.submit(lambda: None)
+            for slab, pieces in slabs:
+                boxes = Boxes(stored, slab, written or writer.read_shared(slab))
+                boxes.fill(pieces, must_agree)
+                own = writer.with_digest(boxes)
+                shared = {name: own.pop(name) for name in writer.shared}
+                writing.result()
+                writer.put(slab, shared)
+                written = writer.read_shared(after) if (after := next(following)) else None
+                writing = background.submit(writer.put_and_write_back, slab, own)
+            writing.result()
 
 
 def _occupied(slabs: Slabs, stored: StoredCells) -> list[Slab]:
@@ -56,6 +67,8 @@ class _Writer:
         study, self.file, self.stored = stored.study, file, stored
         self.attrs, self.coordinates = header.attributes(study), header.coordinates(study)
         self.additions, self.storage = Additions(stored), dict[str, Any](fletcher32=True)
+
+        self.shared = [name for name, each in stored.variables.items() if each.shared]
 
         self.cut = self.scalar_cut = Slabs(study)
         self.slabs = _occupied(self.cut, stored)
@@ -103,23 +116,34 @@ class _Writer:
         storage = self.storage | {"chunks": chunks, "fillvalue": fill}
         return self.file.define(name, sizes, fill.dtype, attrs, **storage)
 
-    def fill(self, slab: Slab, pieces: list[gather.Cells], must_agree: bool) -> None:
-        """Write one slab."""
-        axes, wanted, grid = self.stored.axes, self.stored.variables, tuple(slab.study.grid)
-        written = {n: self.arrays[n][slab.box(axes[n])] for n in wanted if wanted[n].shared}
-        boxes = Boxes(self.stored, slab, {name: np.asarray(box) for name, box in written.items()})
-        boxes.fill(pieces, must_agree)
+    def read_shared(self, slab: Slab) -> Values:
+        """Return what is written so far of a slab's shared variables."""
+        axes = self.stored.axes
+        return {name: np.asarray(self.arrays[name][slab.box(axes[name])]) for name in self.shared}
 
+    def with_digest(self, boxes: Boxes) -> Values:
+        """Return all that the file holds of a slab."""
+        slab, grid = boxes.slab, list(self.stored.study.grid)
         labels = {a: xr.Variable(a, self.coordinates[a].data[slab.box([a])]) for a in grid}
         values = {
-            name: xr.Variable((*axes[name], *filter(None, [wanted[name].along])), box)
-            for name, box in boxes.values.items()
+            name: xr.Variable(
+                [*self.stored.axes[name], *filter(None, [each.along])], boxes.values[name]
+            )
+            for name, each in self.stored.variables.items()
         }
         digest = digests(self.attrs, labels, values, dict(zip(grid, slab.shape(grid), strict=True)))
         digest[boxes.status != OK] = np.nan
-        own = {"status": boxes.status, "failure": boxes.failure, "digest": digest}
-        for name, array in self.arrays.items():
-            array[slab.box(axes.get(name, grid))] = (boxes.values | own)[name]
+        found = boxes.values | {"status": boxes.status, "failure": boxes.failure, "digest": digest}
+        return {name: found[name] for name in self.arrays}
+
+    def put(self, slab: Slab, values: Values) -> None:
+        for name, box in values.items():
+            self.arrays[name][slab.box(self.stored.axes.get(name, list(slab.study.grid)))] = box
+
+    def put_and_write_back(self, slab: Slab, values: Values) -> None:
+        self.put(slab, values)
+        if len(self.slabs) > 1:
+            self.file.write_back()
 
 
 def _listed(coordinates: list[str]) -> dict[str, str]:

@@ -135,7 +135,7 @@ def _compute(job: Job, missing: Missing, launch: Launcher) -> int:
     wanted, cells, failed = missing.cells, int(np.count_nonzero(missing.cells)), 0
     with _announced(job) as notice:
         blocks = plan.blocks(job.study, wanted)
-        stopping = _EarlyStopping(job.study, blocks, wanted)
+        stopping = _EarlyStopping(job.study, wanted)
         seconds = sum(block.seconds for block in blocks)
         log.info(
             f"Computing {cells:,} cell{'s' * (cells > 1)}: about {duration(seconds)} on one core."
@@ -169,24 +169,19 @@ class _EarlyStopping:
 
     BLOCKS = 5
 
-    def __init__(self, study: Study, blocks: list[plan.Block], wanted: np.ndarray) -> None:
-        self.study, self.blocks, self.wanted = study, blocks, wanted
+    def __init__(self, study: Study, wanted: np.ndarray) -> None:
+        self.study, self.wanted = study, wanted
         self.succeeded, self.tried = False, 0
-        self.untried: set[tuple[str, int]] = set()
+        self.untried: dict[str, np.ndarray] = {}
 
     def is_due_after(self, index: Index) -> bool:
         self.succeeded |= bool((index.failure < 0).any())
         if self.succeeded:
             return False
-        if not self.tried:
-            self.untried.update(*(self._values(block.cells(self.wanted)) for block in self.blocks))
+        for name in self.study.grid.keys() - {"seed"}:
+            if not self.tried:
+                shape = -1, self.study.sizes[name], self.study.strides[name]
+                self.untried[name] = self.wanted.reshape(shape).any(axis=(0, 2))
+            self.untried[name][self.study.positions(name, index.cells)] = False
         self.tried += 1
-        self.untried -= self._values(index.cells)
-        return self.tried >= self.BLOCKS and not self.untried
-
-    def _values(self, cells: np.ndarray) -> set[tuple[str, int]]:
-        return {
-            (name, position)
-            for name in self.study.grid.keys() - {"seed"}
-            for position in np.unique(self.study.positions(name, cells)).tolist()
-        }
+        return self.tried >= self.BLOCKS and not any(map(np.any, self.untried.values()))

@@ -1,6 +1,5 @@
 """The files that worker jobs share with the driver: a key, a copy of their script, and logs."""
 
-import errno
 import os
 import re
 from contextlib import suppress
@@ -9,6 +8,7 @@ from pathlib import Path
 from distributed import Security
 
 from simulate.errors import RunError
+from simulate.store.sharing import again_if_replaced
 from simulate.sweep.slurm.settings import Settings
 
 #: Dask's routine messages, and the frames of a traceback.
@@ -18,16 +18,14 @@ _ROUTINE = re.compile(r" - INFO - |^\s|^$")
 def prepare(settings: Settings, security: Security, script: str) -> None:
     """Write what a job needs. Each job does, since another run may have cleared the folder."""
     tls = security.get_tls_config_for_role("worker")
-    for tries_left in reversed(range(3)):
-        try:
-            return _write(settings, script, tls["key"] + tls["cert"])
-        except OSError as error:
-            # It may be doing so just now. If it is on another node, NFS calls the folder stale.
-            if not tries_left or error.errno not in (errno.ENOENT, errno.ESTALE):
-                path = error.filename or settings.folder
-                raise RunError(f"cannot write {path} for the workers: {error.strerror}.") from None
+    try:
+        _write(settings, script, tls["key"] + tls["cert"])
+    except OSError as error:
+        path = error.filename or settings.folder
+        raise RunError(f"cannot write {path} for the workers: {error.strerror}.") from None
 
 
+@again_if_replaced(FileNotFoundError)  # another run may be clearing the folder just now
 def _write(settings: Settings, script: str, key: str) -> None:
     for folder in (settings.folder, settings.logs, settings.key.parent):
         folder.mkdir(parents=True, exist_ok=True)

@@ -35,6 +35,7 @@ def workers(output: Path, jobs: int | None) -> Iterator[Workers]:
     settings, security = read_settings(output, jobs), Security.temporary()
     if not shutil.which("sbatch"):
         raise InputError("--slurm needs SLURM's sbatch, which is not on PATH.")
+    _allow_many_sockets()
     with (
         dask.config.set(NO_HTTP | QUIET),
         _scheduler(settings, security) as cluster,
@@ -58,6 +59,14 @@ def workers(output: Path, jobs: int | None) -> Iterator[Workers]:
                 worker_jobs.cancel()
             finally:
                 files.clear(settings, keep_logs=failed or worker_jobs.events.erred > 0)
+
+
+def _allow_many_sockets() -> None:
+    """Each worker holds two or three, and the usual limit is 1,024 open files."""
+    import resource  # which Windows lacks, where a preview must work
+
+    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
 
 def _scheduler(settings: Settings, security: Security) -> SpecCluster:
