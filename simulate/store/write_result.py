@@ -133,8 +133,8 @@ class _Writer:
         }
         digest = digests(self.attrs, labels, values, dict(zip(grid, slab.shape(grid), strict=True)))
         digest[boxes.status != OK] = np.nan
-        found = boxes.values | {"status": boxes.status, "failure": boxes.failure, "digest": digest}
-        return {name: found[name] for name in self.arrays}
+        found: dict[str, Any] = {"status": boxes.status, "failure": boxes.failure, "digest": digest}
+        return {name: (boxes.values | found)[name] for name in self.arrays}
 
     def put(self, slab: Slab, values: Values) -> None:
         for name, box in values.items():

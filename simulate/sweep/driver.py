@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -172,7 +172,7 @@ class _EarlyStopping:
     def __init__(self, study: Study, wanted: np.ndarray) -> None:
         self.study, self.wanted = study, wanted
         self.succeeded, self.tried = False, 0
-        self.untried: dict[str, np.ndarray] = {}
+        self.untried: dict[str, Any] = {}  # for each axis, a mask of its values
 
     def is_due_after(self, index: Index) -> bool:
         self.succeeded |= bool((index.failure < 0).any())

@@ -54,7 +54,7 @@ def blocks(study: Study, wanted: np.ndarray, at_least: int = BLOCKS) -> list[Blo
         len(starts) * charges(study, cells := first.cells(wanted), costs(study, cells)).sum()
         for first, starts in batches
     )
-    whole = seconds * study.cells / max(1, np.count_nonzero(wanted))  # also for a shard of it
+    whole = seconds * study.cells / max(1, int(np.count_nonzero(wanted)))  # also for a shard
     longest = min(max(USUAL, math.sqrt(whole * OVERHEAD)), LONGEST)
     target = min(max(seconds / at_least, SHORTEST), longest)
     plan = [

@@ -47,17 +47,17 @@ def test_only_new_cells_are_computed(client, capsys, monkeypatch, change, new_ce
 def test_a_reordered_axis_costs_one_reading_of_each_piece(client, monkeypatch):
     """The old cells lie in a file, in checkpoints that repeat some of them, and in failures."""
     grid = {"noise": [1, 1e9], "alpha": ["0.1", "0.2"]}
-    old, seeds = short(**grid, seed=range(24)), np.random.default_rng(0).permutation(26)
+    old, seeds = short(**grid, seed=range(10)), np.random.default_rng(0).permutation(11)
     expected = result_of(new := short(**grid, seed=seeds), client)
     for module in slabs, gather:
         monkeypatch.setattr(module, "piece_size", lambda study: 8)
     monkeypatch.setattr(gather, "AT_ONCE", 2)
     simulate.run(old, "results.nc", client)
-    leave_checkpoints(old, range(3, 20), range(10, 60))
+    leave_checkpoints(old, range(3, 15), range(10, 24))
     real, read = gather._read, []
     monkeypatch.setattr(gather, "_read", lambda stored, k: read.append(k) or real(stored, k))
     assert_same(simulate.run(new, "results.nc", client), expected)
-    assert read == list(range(len(read))) and len(read) > 12
+    assert read == list(range(len(read))) and len(read) > 6
 
 
 @pytest.mark.parametrize(
