@@ -35,7 +35,9 @@ class Loss(Compiled):
 @parts.loss
 class Squared(Loss):
     def value(self, forecast: Lanes, response: Lanes) -> Lanes:
-        return (forecast - response) * (forecast - response)
+        error = forecast - response
+        error *= error
+        return error
 
     def derivative(self, forecast: float, response: float) -> float:
         return 2 * (forecast - response)

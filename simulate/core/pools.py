@@ -38,9 +38,9 @@ def _thin(table: np.ndarray, births: np.ndarray, slots: np.ndarray, crowding: np
             gap = births[j + 2] - births[j]
             crowding[j] = (t - births[j + 1]) / (gap * gap)
             greatest = running_max(greatest, crowding[j])
-        position = 1
-        while crowding[position - 1] < greatest:
-            position += 1
+        position = last
+        for j in range(last - 1):
+            position = min(position, last if crowding[j] < greatest else j + 1)
         table[t, SLOT], table[t, HEIR_SLOT] = slots[position], slots[position - 1]
         table[t, POSITION], table[t, HEIR_POSITION] = position, position - 1
         remove(births, position, last + 1)

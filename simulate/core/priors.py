@@ -1,5 +1,6 @@
 """The prior weights π_i of the experts: the parameter `weight`."""
 
+import inspect
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -79,8 +80,8 @@ def weights(prior: Prior, horizon: int, length: int) -> np.ndarray:
 
 @schedule
 def births(prior: Prior, horizon: int, length: int) -> np.ndarray:
-    """Return `divide_unborn` of a prior."""
-    return divide_unborn(weights(prior, horizon, length))
+    """Return `divide_unborn` of a prior, whose own weights need not be kept."""
+    return divide_unborn(inspect.unwrap(weights)(prior, horizon, length))
 
 
 def divide_unborn(masses: np.ndarray) -> np.ndarray:
@@ -89,7 +90,7 @@ def divide_unborn(masses: np.ndarray) -> np.ndarray:
     They are the share that the newborn takes, the share that stays unborn, and the least prior
     mass that any born expert, or the unborn together, hold.
     """
-    beyond = -math.fsum(np.append(masses, -1.0))
+    beyond = -math.fsum(np.append(masses, -1.0).data)
     # Summed from the far end, because 1 − Σ born would cancel.
     unborn = np.cumsum(np.append(masses, beyond if beyond > ROUND_OFF else 0.0)[::-1])[::-1]
     table = np.zeros((len(masses), 3))

@@ -53,9 +53,9 @@ def shares(scheme: Scheme, steps: int) -> np.ndarray:
 
     Until some age has a weight, m_t is v_0.
     """
-    table = np.ones((steps, 2))
-    if scheme != Scheme():
-        weights = by_age(scheme, steps)
-        sums = np.cumsum(weights)
-        table[sums > 0] = np.column_stack([sums, weights / np.where(sums > 0, sums, 1)])[sums > 0]
+    if scheme == Scheme():
+        return np.broadcast_to(1.0, (steps, 2))
+    table, weights = np.ones((steps, 2)), by_age(scheme, steps)
+    sums = np.cumsum(weights)
+    table[sums > 0] = np.column_stack([sums, weights / np.where(sums > 0, sums, 1)])[sums > 0]
     return table

@@ -287,6 +287,7 @@ for _symbol, _instruction in [
     (operator.add, ir.IRBuilder.fadd),
     (operator.sub, ir.IRBuilder.fsub),
     (operator.mul, ir.IRBuilder.fmul),
+    (operator.imul, ir.IRBuilder.fmul),
     (operator.truediv, ir.IRBuilder.fdiv),
 ]:
     _declare(_symbol, lambda given: _LANES if _LANES in given else None)

@@ -15,7 +15,7 @@ class Living(Compiled):
     def __init__(self, series: Series, experts: Experts, pool: int, keep: str, clip: bool) -> None:
         """Without `clip`, forecasts are held to the bounds only while those are one point."""
         self.experts, self.responses = experts, series.responses
-        self.lower, self.upper, self.clip = series.lower, series.upper, clip
+        self.lower, self.upper, self.clip = series.lower.copy(), series.upper.copy(), clip
         self.capacity, self.evictions = pool_of(series, experts, pool, keep)
         self.born = self.count = 0
         self.bank = experts.new_bank(padded(self.capacity + 1))

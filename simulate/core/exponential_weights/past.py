@@ -50,7 +50,7 @@ class _InRows(Compiled):
             rows,
             aligned(self.width),
         )
-        self.totals, self.offset = schemes.shares(scheme, step.steps), offset
+        self.totals, self.offset = schemes.shares(scheme, step.steps)[:, 0].copy(), offset
         #: The column of each position. The last position is the unborn, in column 0.
         self.columns = np.zeros(len(step.forecasts) + 1, np.int64)
         self.count, self.free, self.columns_used, self.underflowed = 1, 1, 1, False
@@ -76,7 +76,7 @@ class _InRows(Compiled):
         self.count -= 1
 
     def _mean_from_vector(self, t: int, mean: LogWeights) -> None:
-        shift, mean.count = math.log(self.totals[t, 0]) + self.offset, self.count
+        shift, mean.count = math.log(self.totals[t]) + self.offset, self.count
         for i in range(self.count):
             mean.logs[i] = self.vector[self.columns[i]]
         for i in range(self.count):

@@ -43,8 +43,8 @@ def begin(game: Game, masters: Masters) -> tuple[Steps, Tables, Cells]:
         rate=float(settings["rate"]),
         capacity=capacity,
         responses=series.responses,
-        lower=series.lower,
-        upper=series.upper,
+        lower=_stacked([series.lower])[0],
+        upper=_stacked([series.upper])[0],
         evictions=evictions,
         alphas=_stacked([alphas.by_step(a, series.horizon)[:count] for a in masters.alphas]),
         births=_stacked([table[:count] for table in births]),
@@ -60,7 +60,9 @@ def begin(game: Game, masters: Masters) -> tuple[Steps, Tables, Cells]:
 
 
 def _stacked(schedules: list[np.ndarray]) -> np.ndarray:
-    """A long series runs one master at a time, whose schedules are too large to copy."""
+    """Stack schedules with no needless copy, since a long series' are large."""
+    if not any(schedule.strides[0] for schedule in schedules):  # each is constant
+        return np.array([schedule[:1] for schedule in schedules])
     return schedules[0][None] if len(schedules) == 1 else np.array(schedules)
 
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from simulate.core.exponential_weights.recurrence import Recurrence
+from simulate.core.exponential_weights.rules import VOVK
 from simulate.jit import Compiled, inlined
 from simulate.jit.lanes import padded
 
@@ -32,7 +33,7 @@ CELL = np.dtype(
 
 @dataclass
 class Steps(Compiled):
-    """The series and its schedules, with a row for each step t."""
+    """The series and its schedules, with a row for each step t. Constant bounds or shares have one."""
 
     rule: int
     rate: float
@@ -45,6 +46,19 @@ class Steps(Compiled):
     births: np.ndarray  # [prior, t]: see `priors.divide_unborn`
     shares: np.ndarray  # [scheme, t]: see `schemes.shares`
     forecasts: np.ndarray  # [cell, t]: the result
+
+    def bounds(self, t: int) -> tuple[float, float]:
+        at = min(t, len(self.lower) - 1)
+        return self.lower[at], self.upper[at]
+
+    def share(self, scheme: int, t: int) -> tuple[float, float]:
+        at = min(t, self.shares.shape[1] - 1)
+        return self.shares[scheme, at, 0], self.shares[scheme, at, 1]
+
+    def uses_vovk(self, t: int) -> bool:
+        """Say whether step t takes Vovk's formula, which needs b > a."""
+        lower, upper = self.bounds(t)
+        return self.rule == VOVK and upper > lower
 
 
 @dataclass

@@ -26,7 +26,7 @@ from simulate.core.fast_gmpp.state import (
     Tables,
     slots_in_use,
 )
-from simulate.core.fast_gmpp.tables import ABOVE, BELOW, LOSS, uses_vovk
+from simulate.core.fast_gmpp.tables import ABOVE, BELOW, LOSS
 from simulate.core.losses import Loss
 from simulate.jit import compiled, inlined
 from simulate.jit.elementary import exp
@@ -45,10 +45,10 @@ def step(
 ) -> None:
     """Take step t for one tile, from a row of the tables."""
     first, stop, size = cells.tiles[tile], cells.tiles[tile + 1], slots_in_use(t, steps.capacity)
-    values, sums = tables.values[row], cells.sums
+    values, sums, (lower, upper) = tables.values[row], cells.sums, steps.bounds(t)
     for c in range(first, stop):
         cell = cells.records[c]
-        cell.eta = learning_rate(cell, steps.rule, loss.greatest(steps.upper[t] - steps.lower[t]))
+        cell.eta = learning_rate(cell, steps.rule, loss.greatest(upper - lower))
         _admit(steps, cells.weights, cell, t)
         for which in range(UNBORN):
             store(sums[c - first, which], 0, spread(FLOOR))
@@ -161,9 +161,10 @@ def _conclude(
     """Forecast from the sums, and prepare the mixing update. Return the forecast."""
     above, below = total(load(sums[ABOVE], 0)), total(load(sums[BELOW], 0))
     shifts, smallest_sum = tables.shifts[row], below
-    if uses_vovk(steps, t):
+    if steps.uses_vovk(t):
         shift, log_ratio = shifts[BELOW] - shifts[ABOVE], math.log(above / below)
-        forecast = substitute(steps.lower[t], steps.upper[t], cell.eta, log_ratio, shift)
+        lower, upper = steps.bounds(t)
+        forecast = substitute(lower, upper, cell.eta, log_ratio, shift)
         smallest_sum = min(above, below)
     else:
         forecast = above / below
@@ -175,7 +176,7 @@ def _conclude(
     unborn = sums[UNBORN, 0] * factor
     cells.weights[cell.row, 0] = unborn + FLOOR
     inverse_z = 1 / (total(load(sums[LOSS], 0)) + unborn)
-    alpha, (past_total, beta) = steps.alphas[cell.alpha, t], steps.shares[cell.scheme, t]
+    alpha, (past_total, beta) = steps.alphas[cell.alpha, t], steps.share(cell.scheme, t)
     cell.keep = (1 - alpha) * inverse_z
     cell.share = alpha / past_total if alpha > FLOOR * past_total else 0.0
 

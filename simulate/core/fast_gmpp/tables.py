@@ -4,21 +4,15 @@ import numpy as np
 
 from simulate.core import pools
 from simulate.core.experts import Experts
-from simulate.core.exponential_weights.rules import ADAPTIVE, VOVK, fixed_eta
+from simulate.core.exponential_weights.rules import ADAPTIVE, fixed_eta
 from simulate.core.fast_gmpp.state import Steps, Tables, slots_in_use
 from simulate.core.losses import Loss
-from simulate.jit import compiled, inlined
+from simulate.jit import compiled
 from simulate.jit.elementary import exp
 from simulate.jit.lanes import WIDTH, least, load, most, smallest, spread, store
 
 #: The forecast comes from Σ w × ABOVE / Σ w × BELOW, and the loss update multiplies w by LOSS.
 ABOVE, BELOW, LOSS = range(3)
-
-
-@inlined
-def uses_vovk(steps: Steps, t: int) -> bool:
-    """Say whether step t takes Vovk's formula, which needs b > a."""
-    return steps.rule == VOVK and steps.upper[t] > steps.lower[t]
 
 
 @compiled
@@ -38,7 +32,7 @@ def tabulate(experts: Experts, loss: Loss, steps: Steps, tables: Tables, t: int,
     """
     size, alive = slots_in_use(t, steps.capacity), min(t, steps.capacity)
     forecasts, values, shifts = tables.forecasts, tables.values[row], tables.shifts[row]
-    lower, upper = steps.lower[t], steps.upper[t]
+    lower, upper = steps.bounds(t)
 
     experts.admit(tables.bank, steps.evictions[t, pools.SLOT], t)
     for at in range(0, size, WIDTH):
@@ -49,7 +43,7 @@ def tabulate(experts: Experts, loss: Loss, steps: Steps, tables: Tables, t: int,
         forecasts[slot] = forecasts[1]
 
     eta = fixed_eta(steps.rate, loss.greatest(upper - lower))
-    if uses_vovk(steps, t):
+    if steps.uses_vovk(t):
         shifts[ABOVE] = _fill(values[ABOVE], loss, forecasts, size, upper, eta)
         shifts[BELOW] = _fill(values[BELOW], loss, forecasts, size, lower, eta)
     else:

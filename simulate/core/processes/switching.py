@@ -73,7 +73,7 @@ def as_series(
     responses, truth = world.with_outliers(random, responses, means, bounds)
     true_quantile = functools.partial(world.quantile, means, recipe.noise, bounds)
     edges = np.cumsum(regimes.sizes)[recipe.generators - 1 :]
-    lower, upper = (np.full(len(responses), bound) for bound in bounds)
+    lower, upper = (np.broadcast_to(float(bound), len(responses)) for bound in bounds)
     extent = int(edges[0]), recipe.horizon, recipe.length
     return Series(signals, responses, lower, upper, *extent, edges, truth, true_quantile, law)
 
