@@ -11,11 +11,8 @@ from simulate.jit.lanes import (
     fma,
     load,
     load_one,
-    most,
     padded,
-    smallest,
     spread,
-    store,
 )
 
 
@@ -60,8 +57,11 @@ class Segments(Compiled):
 
     def open_to(self, bank: np.ndarray, first: int) -> int:
         """List those from `first` on in `candidates`, and return how many there are."""
-        for segment in range(first, len(self.candidates)):
-            self.candidates[segment - first] = segment
+        return self._all_from(first)
+
+    def _all_from(self, first: int) -> int:
+        for k in range(len(self.candidates) - first):
+            self.candidates[k] = first + k
         return len(self.candidates) - first
 
     def note(self, segment: int, record: float) -> None:
@@ -77,48 +77,36 @@ class NearSegments(Segments):
 
     def __init__(self, design: np.ndarray, responses: np.ndarray, edges: np.ndarray) -> None:
         super().__init__(len(edges) - 1)
-        width, room = design.shape[1], len(edges) + WIDTH
-        self.centres, self.floors = np.zeros((width, room)), np.zeros(room)
+        room, width = len(edges) - 1, design.shape[1]
+        self.centres, self.floors = np.zeros((room, width)), np.zeros(room)
         self.reach, self.squared_radii = np.full((2, room), np.inf)  # the first is 1/σ²
-        self.box, self.distances = np.zeros((width, 2)), np.zeros(WIDTH)
 
         tall = np.flatnonzero(np.diff(edges) > width)
         rows = edges[tall, None] + np.arange(width + 1)
         left, singular, right = np.linalg.svd(design[rows])
         regular, along = singular[:, -1] > 1e-3 * singular[:, 0], responses[rows][:, None] @ left
         tall, singular, right, along = (part[regular] for part in (tall, singular, right, along))
-        self.centres[:, tall] = (along[..., :-1] / singular[:, None] @ right)[:, 0].T
+        self.centres[tall] = (along[..., :-1] / singular[:, None] @ right)[:, 0]
         # The margins are far wider than round-off, so no winner is ever ruled out.
         self.floors[tall] = along[:, 0, -1] ** 2 - 1e-9 * (along**2).sum(axis=(1, 2))
         self.reach[tall] = 1.001 / singular[:, -1] ** 2
 
     def open_to(self, bank: np.ndarray, first: int) -> int:
-        """Try the box around these experts on a lane's worth of segments, and then each expert."""
-        (width, room), box, count = self.centres.shape, self.box, 0
-        for j in range(width):
-            slopes = load(bank, j * WIDTH)
-            box[j, 0], box[j, 1] = smallest(slopes), -smallest(0.0 - slopes)
-        for at in range(first, len(self.candidates), WIDTH):
-            distance = spread(0.0)
-            for j in range(width):
-                centre = load(self.centres, j * room + at)
-                gap = most(most(box[j, 0] - centre, centre - box[j, 1]), 0.0)
-                distance = fma(gap, gap, distance)
-            store(self.distances, 0, distance)
-            for segment in range(at, min(at + WIDTH, len(self.candidates))):
-                self.candidates[count] = segment
-                count += load_one(self.distances, segment - at) < load_one(
-                    self.squared_radii, segment
-                )
+        """Three coordinates are enough to rule out most segments."""
+        count, width = self._all_from(first), self.centres.shape[1]
+        if width > 3:
+            count = self._near(bank, count, 3)
+        return self._near(bank, count, width)
 
-        near = 0
+    def _near(self, bank: np.ndarray, count: int, coordinates: int) -> int:
+        near, width = 0, self.centres.shape[1]
         for segment in self.candidates[:count]:
             distance = spread(0.0)
-            for j in range(width):
-                gap = load(bank, j * WIDTH) - load_one(self.centres, j * room + segment)
+            for j in range(coordinates):
+                gap = load(bank, j * WIDTH) - load_one(self.centres, segment * width + j)
                 distance = fma(gap, gap, distance)
-            self.candidates[near] = segment
-            near += any_less(distance, self.squared_radii[segment])
+            self.candidates[np.uintp(near)] = segment
+            near += any_less(distance, load_one(self.squared_radii, segment))
         return near
 
     def note(self, segment: int, record: float) -> None:

@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
 #: Slopes are whole numbers in this range, which leaves out its upper end.
 _SLOPES = -10, 10
@@ -96,6 +95,8 @@ class World:
 
     def quantile(self, means: np.ndarray, noise: float, bounds: Bounds, level: float) -> np.ndarray:
         """Return each response's true quantile, given its regime's mean."""
+        from scipy import special
+
         scale, (lower, upper) = self._scale(noise), bounds
         error = special.stdtrit(self.tails, level) if self.tails else special.ndtri(level)
         regular = means + scale * error
