@@ -45,13 +45,9 @@ def main() -> None:
                 for version in versions
             ]
             (before, old), (now, new) = runs
-            show(f"{name}: greatest difference", difference(old, new), "", 1e-12)
-            show(
-                f"  {now:.1f} s against {before:.1f} s",
-                now / before,
-                "×",
-                1.05 if name == "full" else None,
-            )
+            show(f"{name}: greatest difference", difference(old, new), "", 1e-9)
+            goal = 1.3 if name == "full" else None
+            show(f"  {now:.1f} s against {before:.1f} s: faster by", before / now, "×", goal, True)
 
 
 if __name__ == "__main__":

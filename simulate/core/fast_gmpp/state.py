@@ -33,7 +33,7 @@ CELL = np.dtype(
 
 @dataclass
 class Steps(Compiled):
-    """The series and its schedules, with a row for each step t. Constant bounds or shares have one."""
+    """The series and its schedules, by step t. Constant bounds and shares have one row."""
 
     rule: int
     rate: float
