@@ -136,8 +136,10 @@ def _like(dates: pd.DatetimeIndex, times: pd.Index, form: str | None) -> pd.Inde
 
 def _ticks(dates: pd.DatetimeIndex) -> tuple[np.ndarray, bool]:
     """Count dates in months, if they are whole months apart, or else in seconds."""
-    seconds = (dates - dates[0]).to_numpy() / np.timedelta64(1, "s")
-    months = dates.tz_localize(None).to_numpy().astype("datetime64[M]").astype(float)
+    instants = dates.values  # in UTC, if they have a zone
+    seconds = (instants - instants[0]) / np.timedelta64(1, "s")
+    on_the_wall = dates.tz_localize(None).values if dates.tz else instants
+    months = on_the_wall.astype("datetime64[M]").astype(float)
     apart, months_apart = np.diff(seconds), np.diff(months)
     in_weeks = len(apart) > 2 and not (apart % _WEEK).any()
     # The last working day of a month strays by a few days.

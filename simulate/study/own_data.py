@@ -5,7 +5,7 @@ import json
 import logging
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -41,11 +41,8 @@ def load(tables: Mapping[str, Any] | Sequence[Mapping[str, Any]], folder: Path) 
 
 def describe(data: Data) -> dict[str, str]:
     """Return one of many series as `Study.sources` holds it. Its path is not part of its hash."""
-    identity = json.dumps(asdict(data) | {"path": None})
-    return {
-        "text": json.dumps(asdict(data)),
-        "sha256": hashlib.sha256(identity.encode()).hexdigest(),
-    }
+    identity = json.dumps(vars(data) | {"path": None})
+    return {"text": json.dumps(vars(data)), "sha256": hashlib.sha256(identity.encode()).hexdigest()}
 
 
 def _read(table: Mapping[str, Any], folder: Path) -> Loaded:
