@@ -136,9 +136,10 @@ def _like(dates: pd.DatetimeIndex, times: pd.Index, form: str | None) -> pd.Inde
 
 def _ticks(dates: pd.DatetimeIndex) -> tuple[np.ndarray, bool]:
     """Count dates in months, if they are whole months apart, or else in seconds."""
-    instants = dates.values  # in UTC, if they have a zone
+    instants = on_the_wall = (dates.tz_convert(None) if dates.tz else dates).to_numpy()
+    if dates.tz:
+        on_the_wall = dates.tz_localize(None).to_numpy()
     seconds = (instants - instants[0]) / np.timedelta64(1, "s")
-    on_the_wall = dates.tz_localize(None).values if dates.tz else instants
     months = on_the_wall.astype("datetime64[M]").astype(float)
     apart, months_apart = np.diff(seconds), np.diff(months)
     in_weeks = len(apart) > 2 and not (apart % _WEEK).any()
