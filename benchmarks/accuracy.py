@@ -51,20 +51,21 @@ def adaptive(client: Client) -> None:
 
 def pools(client: Client) -> None:
     """Measure what a pool costs in `master_loss` on long series."""
-    grid = {
-        "noise": [1, 5],
-        "scheme": ["start", "uniform_past"],
-        "keep": ["spread", "newest"],
-        "pool": [0, 128, 256, 512, 2048],
-        "seed": range(9101, 9151),
-    }
-    fixed = {"length": 12_000, "window": 20, "rule": "adaptive", "weight": "power(0.5)"}
-    results = simulate.run({"grid": grid, "fixed": fixed}, client=client)
-    loss = results.master_loss.squeeze(drop=True).transpose(*grid)
-    extra = 100 * (loss.drop_sel(pool=0) / loss.sel(pool=0, drop=True) - 1)
-    by_seed = extra.to_series().groupby([name for name in grid if name != "seed"], sort=False)
-    print("master_loss above that with no limit, in percent, over the seeds")
-    print(by_seed.agg(["mean", "max"]).unstack("pool").round(1).to_string())
+    tuned = {"window": 20, "rule": "adaptive", "weight": "power(0.5)"}
+    for fixed in ({}, tuned, {"rule": "adaptive"}):
+        grid = {
+            "noise": [1, 5],
+            "scheme": ["start", "uniform_past"],
+            "keep": ["spread", "newest"],
+            "pool": [0, 128, 256, 512, 2048],
+            "seed": range(9301, 9351),
+        }
+        results = simulate.run({"grid": grid, "fixed": fixed | {"length": 12_000}}, client=client)
+        loss = results.master_loss.squeeze(drop=True).transpose(*grid)
+        extra = 100 * (loss.drop_sel(pool=0) / loss.sel(pool=0, drop=True) - 1)
+        by_seed = extra.to_series().groupby([name for name in grid if name != "seed"], sort=False)
+        print(f"master_loss above that with no limit, in percent, with {fixed or 'the defaults'}")
+        print(by_seed.agg(["mean", "max"]).unstack("pool").round(1).to_string())
 
 
 def main() -> None:

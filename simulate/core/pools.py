@@ -30,19 +30,23 @@ def evictions(experts: int, capacity: int, keep: str) -> np.ndarray:
 
 @kernel
 def _thin(table: np.ndarray, births: np.ndarray, slots: np.ndarray, crowding: np.ndarray) -> None:
-    """Evict the expert whose neighbours' births are closest, for the square root of its age."""
+    """Evict the expert whose neighbours' births are closest, for its age to the power 3/8.
+
+    The heir is its younger neighbour. Were it the older, the large priors of the first experts
+    would all end on expert 1, which was fitted on one row.
+    """
     last = len(births) - 1
     for t in range(last + 2, len(table)):
         greatest = 0.0
         for j in range(last - 1):
             gap = births[j + 2] - births[j]
-            crowding[j] = (t - births[j + 1]) / (gap * gap)
+            crowding[j] = (t - births[j + 1]) ** 3 / gap**8
             greatest = running_max(greatest, crowding[j])
         position = last
         for j in range(last - 1):
             position = min(position, last if crowding[j] < greatest else j + 1)
-        table[t, SLOT], table[t, HEIR_SLOT] = slots[position], slots[position - 1]
-        table[t, POSITION], table[t, HEIR_POSITION] = position, position - 1
+        table[t, SLOT], table[t, HEIR_SLOT] = slots[position], slots[position + 1]
+        table[t, POSITION], table[t, HEIR_POSITION] = position, position + 1
         remove(births, position, last + 1)
         remove(slots, position, last + 1)
         births[last], slots[last] = t, table[t, SLOT]

@@ -77,6 +77,11 @@ def test_ruling_experts_out_by_their_distance_keeps_the_best_partition(cell):
         np.testing.assert_array_equal(computed(cell)[1].partition.experts, exhaustive.experts)
 
 
+def test_a_thinned_pool_costs_little_with_the_default_prior():
+    whole, thinned = (computed({"length": 6000, "pool": pool})[0].master_loss for pool in (0, 256))
+    assert thinned < 1.05 * whole
+
+
 @pytest.mark.parametrize("alpha", cells.ALPHAS)
 @pytest.mark.parametrize("rule", ["vovk", "mean", "adaptive"])
 def test_large_rates_agree(rule, alpha):

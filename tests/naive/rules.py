@@ -18,7 +18,9 @@ def pool(cell, steps):
             evicted, heir = alive[0], t
             if cell.keep == "spread" and cell.pool >= 3:
                 trios = zip(alive, alive[1:], alive[2:], strict=False)
-                heir, evicted, _ = min(trios, key=lambda b: Fraction((b[2] - b[0]) ** 2, t - b[1]))
+                _, evicted, heir = min(
+                    trios, key=lambda b: Fraction((b[2] - b[0]) ** 8, (t - b[1]) ** 3)
+                )
             alive.remove(evicted)
         alive.append(t)
         yield t, np.array(alive), evicted, heir
