@@ -20,9 +20,10 @@ CLUSTER = Path(__file__).with_name("cluster.sh")
 
 @pytest.hookimpl(tryfirst=True)  # before xdist reads the marks
 def pytest_collection_modifyitems(items):
+    """Each of xdist's workers starts a SLURM of its own, so files wait side by side."""
     for item in items:
         if "cluster" in getattr(item, "fixturenames", ()) and CLUSTER.parent in item.path.parents:
-            item.add_marker(pytest.mark.xdist_group("slurm"))
+            item.add_marker(pytest.mark.xdist_group(item.path.stem))
 
 
 def why_no_slurm():

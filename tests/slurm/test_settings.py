@@ -58,6 +58,7 @@ def test_paths_stay_text(preview):
         ({"memory": "plenty"}, "memory must be a size"),
         ({"memory": 8}, "memory must be a size"),
         ({"walltime": "2h"}, "walltime must be a SLURM time"),
+        ({"walltime": 7200}, "how YAML reads a time"),
         ({"job-extra-directives": "--qos=low"}, "must be a list"),
         ({"name": "a,b"}, "name must be one word"),
         ({"acount": "mine"}, "Did you mean 'account'"),
@@ -84,3 +85,9 @@ def test_new_name_of_a_setting_outranks_the_old(preview):
         lines = preview(site).splitlines()
     assert {"#SBATCH -A new", "a"} <= set(lines)
     assert "old" not in lines
+
+
+def test_workers_take_the_drivers_partition_unless_one_is_set(preview, monkeypatch):
+    monkeypatch.setenv("SLURM_JOB_PARTITION", "compute")
+    assert "#SBATCH -p compute" in preview({})
+    assert "#SBATCH -p long" in preview({"queue": "long"})

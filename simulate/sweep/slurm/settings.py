@@ -118,7 +118,7 @@ def _read(output: Path, jobs: int) -> Settings:
         "protocol": "tls",
         "death_timeout": death_timeout,
         "python": _site("python", shlex.quote(sys.executable)),
-        "queue": _site("queue", os.getenv("SBATCH_PARTITION")),
+        "queue": _site("queue", os.getenv("SLURM_JOB_PARTITION") or os.getenv("SBATCH_PARTITION")),
         "account": _site("account", os.getenv("SLURM_JOB_ACCOUNT") or os.getenv("SBATCH_ACCOUNT")),
         "job_extra_directives": _inherited_directives() + _site("job-extra-directives", []),
         "job_script_prologue": _exports() + _site("job-script-prologue", []),
@@ -142,6 +142,11 @@ def _check() -> None:
             raise ValueError(f"{key} must be a whole number from 1, not {count!r}.")
     if not re.fullmatch(r"[\w.+-]*", str(_site("name", ""))):
         raise ValueError(f"name must be one word, not {_site('name')!r}.")
+    if isinstance(walltime := _site("walltime"), int) and walltime >= 600:
+        raise ValueError(
+            f"walltime is {walltime}, which is how YAML reads a time such as 2:00:00. "
+            'Write it in quotes, as in "02:00:00".'
+        )
     if _site("processes", 1) > _site("cores", CORES):
         raise ValueError("there are more processes than cores.")
     with suppress(ValueError):
