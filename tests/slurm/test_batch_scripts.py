@@ -92,7 +92,8 @@ def test_workers_are_cancelled_when_the_watchdog_dies_with_the_driver(sweep, con
     job = sweep.submit("dask.sbatch", extra=["--jobs", "2"])
     wait_until(lambda: len(queue()) == 3)
     (key,) = sweep.workers.glob("*.pem")
-    (watchdog,) = (p for p in psutil.process_iter(["cmdline"]) if str(key) in p.info["cmdline"])
+    processes = psutil.process_iter(["cmdline"], ad_value=[])  # a zombie has none
+    (watchdog,) = (p for p in processes if str(key) in p.info["cmdline"])
     driver = watchdog.parent()
     watchdog.kill()  # as proctrack/cgroup does to all that a job has started
     driver.kill()

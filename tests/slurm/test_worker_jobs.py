@@ -10,7 +10,7 @@ import psutil
 import pytest
 from distributed import Client, Security
 
-from tests.slurm.sweeps import FAST_POLLING, field, queue, slurm, wait_until
+from tests.slurm.sweeps import FAST_POLLING, STUDY, field, queue, slurm, wait_until
 
 
 def test_cancelled_worker_is_replaced_whatever_the_drivers_variables(sweep, go_on, monkeypatch):
@@ -76,6 +76,7 @@ def test_queued_workers_are_reported_strangers_refused_and_ctrl_c_cleans_up(swee
 
 def test_killed_driver_leaves_neither_queued_jobs_nor_its_key(sweep, configure):
     configure(job_extra_directives=["--hold"])
+    sweep.study.write_text(STUDY.replace("count = 25", "count = 250"))  # work for 8 jobs
     run = sweep.drive(patch="import resource as r; r.setrlimit(r.RLIMIT_NOFILE, (1024, 4096))")
     wait_until(lambda: len(queue()) == 8)
     assert psutil.Process(run.pid).rlimit(psutil.RLIMIT_NOFILE) == (4096, 4096)  # for many workers
