@@ -102,8 +102,6 @@ def across(study: str, there: list[str]) -> None:
                 print(f"Node {node} is at work again.", flush=True)
             Path("slowly").unlink()
             assert run.wait() == 0
-            jobs = [*there, "squeue", "--states=all", "--format=%i %T %M"]
-            subprocess.run(jobs, env=environment, check=True)
         finally:
             run.terminate()
 

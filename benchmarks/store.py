@@ -87,7 +87,7 @@ def merging() -> None:
 def reordering() -> None:
     """Extending a result with curves by one seed, with its seeds shuffled."""
     times = []
-    for count in 50_000, 200_000:
+    for count in 30_000, 120_000:
         grid = {"alpha": [f"1/{k}00" for k in range(1, 11)]}
         finished(OUTPUT, read_study({"grid": grid | {"seed": range(count)}}))
         seeds = random.Random(0).sample(range(count + 1), count + 1)

@@ -46,6 +46,7 @@ def test_expired_workers_are_replaced(sweep, configure):
     configure(cores=1, worker_extra_args=["--preload", str(preload)])
     run = sweep.drive("--jobs", "1", patch=FAST_POLLING)
     assert run.wait() == 0
+    assert "connection to the scheduler broke" not in sweep.log()
     name = re.search(r"Worker jobs are named (\S+),", sweep.log())[1]
     assert len(queue("--states=all", f"--name={name}")) == 2
     sweep.assert_finished()

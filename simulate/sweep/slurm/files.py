@@ -37,6 +37,13 @@ def _write(settings: Settings, script: str, key: str) -> None:
         file.write(key)
 
 
+def was_cut_off(log: Path) -> bool:
+    """Say whether a worker left because it had lost the scheduler. Its exit status is 0 then."""
+    with suppress(OSError):
+        return b"scheduler-connection-broken" in log.read_bytes()
+    return False
+
+
 def log_excerpt(log: Path) -> str:
     """Quote the last lines of a worker's log that may tell why it ended."""
     try:

@@ -170,7 +170,9 @@ class WorkerJobs:
         if worker not in self.events.ever_connected and job.state.name != "CANCELLED":
             self.submit_at = time.monotonic() + RETRY
             message += f" It never reached the scheduler at {self.address}."
-        if job.state.name == "COMPLETED" and not job.round:  # its lifetime was over
+        if job.state.name == "COMPLETED" and files.was_cut_off(self.settings.log(worker)):
+            message += " Its connection to the scheduler broke."
+        elif job.state.name == "COMPLETED" and not job.round:  # its lifetime was over
             return
         self.last_failure = f"{message}\n{files.log_excerpt(self.settings.log(worker))}"
         log.warning(f"Lost a worker. {message}")
