@@ -167,7 +167,7 @@ def long() -> None:
         ("length 100,000, exact", {"length": 100_000}, 500),
         ("length 1,000,000, pool 256", {"length": 1_000_000, "pool": 256}, 600),
     ]:
-        usage = sweep(study_file({"seed": SEED}, **fixed))
+        usage = sweep(study_file({"seed": SEED}, **fixed), repeats=3 if "pool" in fixed else 1)
         show(what, usage.seconds, "s", 6 if "pool" in fixed else 60)
         show("  peak memory", usage.megabytes, "MB", memory)
 

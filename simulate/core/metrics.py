@@ -25,15 +25,18 @@ def of_masters(
     game: Game, masters: Masters, forecasts: np.ndarray, points: np.ndarray
 ) -> dict[str, np.ndarray]:
     """Return each master's metrics, given a row of forecasts for each."""
-    best, cumulative = game.partition, _cumulative_loss(game, forecasts)
+    best, truth = game.partition, game.loss.true_forecast(game.series)
+    best_loss = np.cumsum(best.losses)[-1]
+    true_loss = None if truth is None else _cumulative_loss(game, truth)[-1]
+    cumulative = _cumulative_loss(game, forecasts)
     loss = cumulative[:, -1]
     metrics = {
         "master_loss": loss,
         "master_curve": cumulative[:, points - 1],
-        "regret": loss - np.cumsum(best.losses)[-1],
+        "regret": loss - best_loss,
     }
-    if (truth := game.loss.true_forecast(game.series)) is not None:
-        metrics["excess_loss"] = loss - _cumulative_loss(game, truth)[-1]
+    if true_loss is not None:
+        metrics["excess_loss"] = loss - true_loss
     if best.earlier_losses is None or best.newborn_losses is None or type(game.loss) is not Squared:
         return metrics
 

@@ -130,7 +130,8 @@ class _Model:
         single = (1 + 2 * self.arma) * _fit(rows, features, self.ridge) + self.arma * 170 * rows
         shared = (features + 2) * (35 + np.log2(2 * rows) * (2 + 0.06 * features))
         shared += np.minimum(features / self.steps, 1) * _fit(features, features, 0) / 2
-        plain = np.where(rows > np.maximum(features, SHORT_WINDOW), shared, _fit(rows, features, 0))
+        alone = _fit(rows, features, 0) * np.where(rows > features + 1, 1, 0.6)
+        plain = np.where(rows > np.maximum(features, SHORT_WINDOW), shared, alone)
         each = np.where(self.arma + self.ridge, single, plain)
         baselines = _fit(features, features, 0) + (1 - windowed) * plain
         fits = windowed * each + (1 - self.has_segments) * baselines

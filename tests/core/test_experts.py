@@ -73,6 +73,17 @@ def test_fits_on_long_windows_do_not_depend_on_a_signals_unit(unit):
     np.testing.assert_allclose(experts * units, fit_experts(design, y, 40), atol=1e-11)
 
 
+@pytest.mark.parametrize("gap", [1, 1e-3, 1e-4, 1e-7, 0])
+def test_a_window_with_few_rows_has_the_shortest_slopes_however_alike_they_are(gap):
+    random = np.random.default_rng(0)
+    signals, y = random.normal(size=(9, 10)), random.normal(size=9)
+    signals[5] = signals[1] + signals[2] - signals[3] + gap * signals[5]
+    slopes = fit_experts(with_lags(signals, y, 0), y, 8)[8, :-1]
+    x, y = signals[:8] - signals[:8].mean(axis=0), y[:8] - y[:8].mean()
+    expected = np.linalg.lstsq(x, y, 1e-10)[0]
+    assert np.linalg.norm(slopes - expected) < 1e-13 / (gap or 1) * np.linalg.norm(expected)
+
+
 def test_a_signal_that_overflows_spoils_only_its_own_windows():
     random = np.random.default_rng(0)
     design, y = with_lags(random.normal(size=(200, 3)), np.zeros(200), 0), random.normal(size=200)

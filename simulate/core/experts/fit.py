@@ -10,9 +10,9 @@ import numpy as np
 
 from simulate.core import progress
 from simulate.core.experts import arma
-from simulate.core.experts.least_squares import System, solve
+from simulate.core.experts.least_squares import System, interpolate, solve
 from simulate.core.experts.windows import Windows, fit_regular
-from simulate.jit import Compiled, compiled, kernel
+from simulate.jit import Compiled, compiled, inlined, kernel
 from simulate.jit.lanes import padded
 
 # An ARMA expert's last entries. CARRY is its forecast of its own next error, and GAIN is φ + θ.
@@ -136,8 +136,33 @@ class _ArmaFits(_Fits):
 def _fit_all(fits: _Fits, births: tuple[int, int], fitted: np.ndarray) -> None:
     for birth in range(max(fits.first, births[0]), births[1]):
         if not fitted[birth - fits.first]:
-            rows = min(birth, fits.window)
-            fits.fit(birth - fits.first, birth - rows, rows)
+            expert, rows = birth - fits.first, min(birth, fits.window)
+            if (
+                fits.ridge
+                or rows > fits.features + 1
+                or not _pass_through(fits, expert, birth - rows, rows)
+            ):
+                fits.fit(expert, birth - rows, rows)
+
+
+@inlined
+def _pass_through(fits: _Fits, expert: int, begin: int, rows: int) -> bool:
+    """Fit a few rows exactly, in half the time, unless they are close to being dependent."""
+    features, design, responses, problem = fits.features, fits.design, fits.responses, fits.problem
+    equations, scales = problem.rows.vectors, fits.scales[min(expert, len(fits.scales) - 1)]
+    for k in range(rows - 1):
+        problem.rows.clear(k, features)
+        for j in range(features):
+            equations[k, j] = (design[begin + 1 + k, j] - design[begin, j]) * scales[j]
+        equations[k, features] = responses[begin + 1 + k] - responses[begin]
+    if not interpolate(problem, features, rows - 1, math.sqrt(fits.tolerance)):
+        return False
+    intercept = responses[begin]
+    for j in range(features):
+        fits.experts[expert, j] = problem.solution[j] * scales[j]
+        intercept -= fits.experts[expert, j] * design[begin, j]
+    fits.experts[expert, features] = intercept
+    return True
 
 
 @compiled

@@ -89,19 +89,35 @@ def orthogonalise(space: Basis, count: int, extra: int, length: int, tolerance: 
 @compiled
 def solve(problem: System, unknowns: int, equations: int, tolerance: float) -> None:
     """Leave in `problem.solution` the shortest x that minimises |columns · x − target|."""
-    columns, rows, solution = problem.columns, problem.rows, problem.solution
-    rank = orthogonalise(columns, unknowns, 1, equations, tolerance)
-    # That leaves `rank` independent equations, whose shortest solution lies in their own span.
-    right = columns.squares
-    for k in range(rank):
+    rank = orthogonalise(problem.columns, unknowns, 1, equations, tolerance)
+    # That leaves `rank` independent equations.
+    interpolate(problem, unknowns, rank, 0.0)
+
+
+@compiled
+def interpolate(problem: System, unknowns: int, equations: int, tolerance: float) -> bool:
+    """Find the shortest x that meets the equations in `rows`, and say if they are independent.
+
+    Each is its coefficients and then its right side. That x lies in their own span.
+    """
+    rows, right, solution = problem.rows, problem.columns.squares, problem.solution
+    for k in range(equations):
         right[k], rows.vectors[k, unknowns] = rows.vectors[k, unknowns], 0.0
     for j in range(len(solution)):
         solution[j] = 0.0
-    for k in range(orthogonalise(rows, rank, 0, unknowns, 0.0)):
+    rank = orthogonalise(rows, equations, 0, unknowns, tolerance)
+    for k in range(rank):
         row = rows.order[k]
         along = right[row] / rows.coordinates[k, row]
-        for other in range(rank):
+        for other in range(equations):
             right[other] -= along * rows.coordinates[k, other]
+        right[row] = along
+    # Björck's order, which makes up for a basis that is not quite orthogonal.
+    for k in range(rank - 1, -1, -1):
+        vector, present = rows.vectors[rows.order[k]], spread(0.0)
         for at in range(0, unknowns, WIDTH):
-            direction = load(rows.vectors, row * rows.vectors.shape[1] + at)
-            store(solution, at, fma(along, direction, load(solution, at)))
+            present = fma(load(vector, at), load(solution, at), present)
+        lacking = right[rows.order[k]] - total(present)
+        for at in range(0, unknowns, WIDTH):
+            store(solution, at, fma(lacking, load(vector, at), load(solution, at)))
+    return rank == equations

@@ -37,7 +37,7 @@ def begin(game: Game, masters: Masters) -> tuple[Steps, Tables, Cells]:
     """Return all that the kernel needs."""
     series, settings, count = game.series, masters.settings, len(game.series.responses)
     capacity, evictions = pool_of(series, game.experts, settings["pool"], settings["keep"])
-    births = (priors.births(prior, series.horizon, series.length) for prior in masters.priors)
+    births = [priors.births(prior, series.horizon, series.length) for prior in masters.priors]
     steps = Steps(
         rule=RULES[settings["rule"]],
         rate=float(settings["rate"]),
