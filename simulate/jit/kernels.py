@@ -8,11 +8,13 @@ to a name that covers all of the core's source. A folder with that name is only 
 import functools
 import hashlib
 import logging
+import math
 import os
 import shutil
 import sys
 import tempfile
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -34,6 +36,7 @@ _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wra
 _INNER: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": ForLinking}
 ENABLED = not numba.config.DISABLE_JIT  # type: ignore[attr-defined]
 _compiling = threading.Lock()
+_last_compiled = -math.inf
 
 
 def inlined(function: Function) -> Function:
@@ -68,6 +71,11 @@ def kernel(function: Function) -> Function:
     return cast(Function, call)
 
 
+def seconds_since_compiling() -> float:
+    """Return how long ago this process last compiled or loaded a kernel."""
+    return time.monotonic() - _last_compiled
+
+
 def _build(function: Callable[..., Any], signature: tuple[Any, ...]) -> Any:
     key = hashlib.sha256(repr((_fingerprint(), signature)).encode()).hexdigest()[:20]
     root = Path(os.environ.get("GMPP_CACHE_DIR") or platformdirs.user_cache_dir("gmpp"))
@@ -94,12 +102,13 @@ def _build(function: Callable[..., Any], signature: tuple[Any, ...]) -> Any:
 
 
 def _compile(function: Callable[..., Any], signature: tuple[Any, ...], folder: Path | None) -> Any:
+    global _last_compiled
     config: Any = numba.config
     previous, config.CACHE_DIR = config.CACHE_DIR, str(folder or "")
     try:
         return numba.njit([signature], nogil=True, cache=bool(folder), **_OPTIONS)(function)
     finally:
-        config.CACHE_DIR = previous
+        config.CACHE_DIR, _last_compiled = previous, time.monotonic()
 
 
 @functools.cache

@@ -32,13 +32,15 @@ def run_block(
     They are saved as `name` beside the run's `notice`, if that file is to be seen here. Progress is
     reported under the topic `run`, at most once in `pause` seconds.
     """
+    from simulate.jit.kernels import seconds_since_compiling
     from simulate.sweep.compute import compute
 
     worker, reported_at = get_worker(), time.monotonic()
 
     def report(share: float) -> None:
         nonlocal reported_at
-        if time.monotonic() - reported_at >= pause:
+        # Reports between a first run's compiles would make the driver expect hours.
+        if time.monotonic() - reported_at >= pause and seconds_since_compiling() > 1:
             worker.log_event(run, [start, float(share)])
             reported_at = time.monotonic()
 

@@ -4,6 +4,7 @@ from types import SimpleNamespace
 import numpy as np
 
 import simulate
+from simulate.jit import kernels
 from simulate.sweep import compute, cost, progress
 from tests.studies import short
 
@@ -31,6 +32,23 @@ def test_progress_shows_inside_a_long_cell(client, monkeypatch, capsys):
     monkeypatch.setattr(progress.log, "info", lines.append)
     simulate.run(short(), client=client)
     assert any(line.startswith("0/1 cells, ") and "% of the work" in line for line in lines)
+
+
+def test_a_first_run_gives_no_time_left_while_it_compiles(client, monkeypatch):
+    real, lines = compute.compute, []
+
+    def compiling(study, cells, report):
+        for share in np.linspace(0.001, 0.002, 70):
+            time.sleep(0.05)
+            monkeypatch.setattr(kernels, "_last_compiled", time.monotonic())
+            report(share)
+        return real(study, cells)
+
+    monkeypatch.setattr(compute, "compute", compiling)
+    monkeypatch.setattr(progress, "PAUSE", 0)
+    monkeypatch.setattr(progress.log, "info", lines.append)
+    simulate.run(short(), client=client)
+    assert "done in" in "".join(lines) and "left" not in "".join(lines)
 
 
 def test_a_wait_for_the_compiler_does_not_count_towards_the_time_left(monkeypatch):
