@@ -10,6 +10,7 @@ from simulate.jit.lanes import (
     into_exponent,
     least,
     most,
+    polynomial,
     where_less,
 )
 
@@ -27,21 +28,13 @@ _ATANH_SERIES = tuple(2 / power for power in range(21, 0, -2))
 
 
 @inlined
-def _polynomial(coefficients: tuple[float, ...], x: Lanes) -> Lanes:
-    value = fma(coefficients[0], x, coefficients[1])
-    for k in range(2, len(coefficients)):
-        value = fma(value, x, coefficients[k])
-    return value
-
-
-@inlined
 def exp(x: Lanes) -> Lanes:
     """Return e^x for x ≤ 700, but never less than e^−700, so that nothing becomes subnormal."""
     x = most(x, -700.0)
     rounded = fma(x, 1 / math.log(2), _ROUNDER)
     k = rounded - _ROUNDER
     rest = fma(k, -_LN2_LOW, fma(k, -_LN2_HIGH, x))
-    return _polynomial(_EXP_SERIES, rest) * into_exponent(rounded)
+    return polynomial(rest, *_EXP_SERIES) * into_exponent(rounded)
 
 
 @inlined
@@ -50,7 +43,7 @@ def log(x: Lanes) -> Lanes:
     k = exponent_field(x * math.sqrt(2)) - (2.0**52 + 1023)
     mantissa = x * into_exponent(_ROUNDER - k)  # between 1/√2 and √2
     z = (mantissa - 1.0) / (mantissa + 1.0)
-    value = fma(k, _LN2_HIGH, fma(k, _LN2_LOW, z * _polynomial(_ATANH_SERIES, z * z)))
+    value = fma(k, _LN2_HIGH, fma(k, _LN2_LOW, z * polynomial(z * z, *_ATANH_SERIES)))
     return where_less(x, 1e-307, LOG_ZERO, value)
 
 

@@ -7,6 +7,7 @@ operation, so that a cell's numbers never depend on what was computed beside it.
 A plain indexed loop is vectorised by the compiler, as long as it adds up with `running_sum`.
 """
 
+import functools
 import math
 import operator
 from collections.abc import Callable
@@ -139,7 +140,12 @@ def _llvm(name: str, flags: tuple[str, ...] = ()) -> Callable[..., Any]:
         function = cgutils.get_or_insert_function(builder.module, kind, full)
         return builder.call(function, values, fastmath=flags)
 
-    return _lanewise(emit)
+    return emit
+
+
+def _horner(builder: Any, x: Any, *coefficients: Any) -> Any:
+    multiply_add = _llvm("fmuladd")
+    return functools.reduce(lambda value, c: multiply_add(builder, value, x, c), coefficients)
 
 
 def _choose(builder: Any, a: Any, b: Any, if_less: Any, otherwise: Any) -> Any:
@@ -205,10 +211,16 @@ def spread(number: float) -> Lanes:
     return np.full(WIDTH, number, float)
 
 
-@_compiles_to(_llvm("fmuladd"))
+@_compiles_to(_lanewise(_llvm("fmuladd")))
 def fma(a: Lanes, b: Lanes, c: Lanes) -> Lanes:
     """Return a × b + c, rounded once where the processor can."""
     return a * b + c
+
+
+@_compiles_to(_lanewise(_horner))
+def polynomial(x: Lanes, *coefficients: float) -> Lanes:
+    """Highest power first. Written as a loop, it would keep the caller's from being vectorised."""
+    return np.polyval(coefficients, x)
 
 
 @_compiles_to(_lanewise(_choose))
@@ -277,7 +289,7 @@ def running_sum(so_far: float, term: float) -> float:
     return so_far + term
 
 
-@_compiles_to(_llvm("maxnum", ("nnan", "nsz")))
+@_compiles_to(_lanewise(_llvm("maxnum", ("nnan", "nsz"))))
 def running_max(so_far: float, term: float) -> float:
     """Take the greater, in a loop where no term is NaN."""
     return max(so_far, term)

@@ -8,7 +8,7 @@ import pytest
 
 from simulate.core import priors
 from simulate.core.exponential_weights.recurrence import RECENT, recurrence
-from simulate.jit import elementary
+from simulate.jit import elementary, inlined, kernels
 from simulate.jit.lanes import WIDTH, load, store
 from tests.naive import labels
 
@@ -38,6 +38,17 @@ def test_the_recurrence_has_a_small_relative_error_at_every_age(exponent):
         exact = np.arange(1.0, horizon + 1) ** exponent
         for weights in weights_by_age(exponent, horizon):
             np.testing.assert_allclose(weights, exact, rtol=2e-9)
+
+
+@pytest.mark.parametrize("function", [elementary.exp, elementary.log])
+def test_a_plain_loop_over_exp_or_log_is_vectorised(function):
+    @inlined
+    def apply(values):
+        for i in range(len(values)):
+            values[i] = function(values[i])
+
+    built = kernels._compile(lambda values: apply(values), (numba.float64[::1],), None)
+    assert "llvm.fmuladd.v" in built.inspect_llvm(built.signatures[0])
 
 
 def on_lanes(function, values):
