@@ -26,7 +26,7 @@ def regret(settings: dict, running_sums: bool) -> float:
 
     # The last entry is all the mass beyond the series.
     prior = priors.weights(names.weight(settings["weight"])[1], series.horizon, series.length)
-    prior = np.append(prior[: count - 1], 1 - prior[: count - 1].sum())
+    prior = np.append(prior[1:count], 1 - prior[1:count].sum())
     alphas = names.alpha(settings["alpha"])[1](np.arange(float(count)))
     exponent, eta = names.scheme(settings["scheme"])[1].exponent, 2 / (b - a) ** 2
     keeps_history = exponent is not None and not (running_sums and exponent in (0, 1))

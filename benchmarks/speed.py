@@ -38,44 +38,55 @@ def _seeds(count: int) -> range:
     return range(SEED, SEED + count)
 
 
-def _one_more_cell(
-    cells: int, weight: str = "power({})", alpha: str = "1/(t+{})", **fixed: Any
-) -> float:
-    """Return the FMA an expert-step that a cell adds to `gmpp run` on one worker."""
+#: Each case's extra cells, its settings, and its goal in FMA. The formulas take a number.
+ONE_MORE_CELL: dict[str, tuple[int, dict[str, Any], float | None]] = {
+    "start": (4000, {}, 7),
+    "uniform_past": (3000, {"scheme": "uniform_past"}, 9),
+    "increasing_past": (2500, {"scheme": "increasing_past"}, 11),
+    "increasing_past(2)": (800, {"scheme": "increasing_past(2)"}, None),
+    "increasing_past(0.5)": (400, {"scheme": "increasing_past(0.5)"}, 80),
+    "decaying_past": (400, {"scheme": "decaying_past"}, 80),
+    "decaying_past(0.3)": (400, {"scheme": "decaying_past(0.3)"}, 80),
+    "start, adaptive rule": (1200, {"rule": "adaptive"}, 45),
+    "rate 1024 with no mixing, in logarithms": (
+        100,
+        {"alpha": "0*{}", "rule": "mean", "rate": 1024},
+        None,
+    ),
+}
+#: These should cost no more than 1.2 times plain `start`.
+LIKE_START: dict[str, dict[str, Any]] = {
+    "mean rule": {"rule": "mean"},
+    "alphas that underflow": {"alpha": "exp(-t/3)/{}"},
+    "priors that underflow": {"weight": "exp(-i*{})"},
+    "both": {"alpha": "exp(-t/3)/{}", "weight": "exp(-i*{})"},
+}
+
+
+def _grid_file(cells: int, weight: str = "power({})", alpha: str = "1/(t+{})", **fixed: Any) -> str:
     weights = [weight.format(1 + k / 20) for k in range(1, 11)]
-    grids = [
-        {"seed": SEED, "weight": weights, "alpha": [alpha.format(k + 1) for k in range(count)]}
-        for count in (2, 2 + cells // 10)
-    ]
-    few, many = (sweep(study_file(grid, **fixed), repeats=3).seconds for grid in grids)
-    study = read_study({"grid": grids[0]})
-    steps = len(game_of(study, study.settings(0)).series.responses)
-    return (many - few) / cells / (steps * (steps - 1) / 2) / fma_seconds()
+    alphas = [alpha.format(k + 1) for k in range(cells // 10)]
+    return study_file({"seed": SEED, "weight": weights, "alpha": alphas}, **fixed)
 
 
 def cells() -> None:
     """One more cell, in FMA an expert-step."""
-    start = _one_more_cell(6000)
-    show("start", start, "FMA", 7)
-    for scheme, count, goal in [
-        ("uniform_past", 5000, 9),
-        ("increasing_past", 4000, 11),
-        ("increasing_past(2)", 1000, None),
-        ("increasing_past(0.5)", 500, 80),
-        ("decaying_past", 500, 80),
-        ("decaying_past(0.3)", 500, 80),
-    ]:
-        show(scheme, _one_more_cell(count, scheme=scheme), "FMA", goal)
-    show("start, adaptive rule", _one_more_cell(2000, rule="adaptive"), "FMA", 45)
-    show("mean rule, against vovk", _one_more_cell(6000, rule="mean") / start, "×", 1.2)
-    for what, formulas in {
-        "alphas that underflow": {"alpha": "exp(-t/3)/{}"},
-        "priors that underflow": {"weight": "exp(-i*{})"},
-        "both": {"alpha": "exp(-t/3)/{}", "weight": "exp(-i*{})"},
-    }.items():
-        show(f"{what}, against start", _one_more_cell(6000, **formulas) / start, "×", 1.2)
-    in_logs = _one_more_cell(100, alpha="0*{}", rule="mean", rate=1024)
-    show("rate 1024 with no mixing, which needs logarithms", in_logs, "FMA")
+    cases = ONE_MORE_CELL | {what: (4000, fixed, None) for what, fixed in LIKE_START.items()}
+    studies = [
+        _grid_file(20 + more, **fixed) for count, fixed, _ in cases.values() for more in (0, count)
+    ]
+    # In rounds, so that a machine's slow minute cannot spoil all the repeats of one case.
+    rounds = [[fma_seconds(), *(sweep(study).seconds for study in studies)] for _ in range(5)]
+    fma, *seconds = np.min(rounds, axis=0)
+    study = read_study(studies[0])
+    steps = len(game_of(study, study.settings(0)).series.responses)
+    each = np.diff(seconds)[::2] / (steps * (steps - 1) / 2) / fma
+    costs = {what: cost / cases[what][0] for what, cost in zip(cases, each, strict=True)}
+    show("the FMA of these rounds", fma * 1e9, "ns")
+    for what, (_, _, goal) in ONE_MORE_CELL.items():
+        show(what, costs[what], "FMA", goal)
+    for what in LIKE_START:
+        show(f"{what}, against start", costs[what] / costs["start"], "×", 1.2)
 
 
 def algorithms() -> None:
