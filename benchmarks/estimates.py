@@ -96,13 +96,17 @@ def main() -> None:
     for case in CASES:
         named = ", ".join(f"{k}={v}" for k, v in case.items() if isinstance(v, str | int | float))
         factor, seconds = ratio(case)
-        factors.append(max(factor, 1 / factor))
+        factors.append(factor)
         show(
             f"{seconds:6.3f} s {'48 × ' * (case.get('alpha') == ALPHAS)}{named}"[:66],
             factor,
             "× the time",
         )
-    show(f"the worst of {len(CASES)}", max(factors), "×", 2)
+    usual = float(np.median(factors))
+    show("the median, which is this machine's speed against the model's", usual, "×")
+    for what, centre in ("from 1", 1), ("from that median", usual):
+        worst = max(max(factors) / centre, centre / min(factors))
+        show(f"the furthest of {len(CASES)} {what}", worst, "×", 2)
 
 
 if __name__ == "__main__":

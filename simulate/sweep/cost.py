@@ -1,6 +1,6 @@
 """A model of the seconds that cells take on one core, for the estimate and the plan.
 
-Its constants are nanoseconds. `python -m benchmarks.estimates` sets it against the clock.
+Its constants are nanoseconds of a Zen 5 core. `python -m benchmarks.estimates` checks them.
 """
 
 from collections.abc import Callable
@@ -121,17 +121,18 @@ class _Model:
         spread = np.sqrt(self.of("noise") ** 2 + 33 * self.of("dimension"))
         draws = np.clip(1.5 + 2.5 * spread / np.maximum(width, 1e-50), 1, 2000)
         draws = np.where(self.of("process", lambda name: name == "linear"), draws, 2)
-        rows = self.steps * (30 + 12 * self.of("dimension")) + self.steps / self.segment * 14_000
-        return 700_000 + draws * rows + self.steps / self.segment * 25_000
+        rows = self.steps * (30 + 12 * self.of("dimension")) + self.steps / self.segment * 6_000
+        return 700_000 + draws * rows + self.steps / self.segment * 5_000
 
     def fits(self) -> Any:
         rows, features = np.minimum(self.of("window"), self.steps / 2), self.features
         windowed = self.of_part("expert", lambda part: part.built_in and "window" in part.keywords)
         single = (1 + 2 * self.arma) * _fit(rows, features, self.ridge) + self.arma * 170 * rows
         shared = (features + 2) * (35 + np.log2(2 * rows) * (2 + 0.06 * features))
-        shared += np.minimum(features / self.steps, 1) * _fit(features, features, 0) / 2
-        alone = _fit(rows, features, 0) * np.where(rows > features + 1, 1, 0.6)
-        plain = np.where(rows > np.maximum(features, SHORT_WINDOW), shared, alone)
+        shared += np.minimum(features / self.steps, 1) * _exact_fit(features, features) / 3
+        alone = np.where(rows > features + 1, _fit(rows, features, 0), _exact_fit(rows, features))
+        long = np.minimum(self.of("window"), self.steps) > np.maximum(features, SHORT_WINDOW)
+        plain = np.where(long, shared, alone)
         each = np.where(self.arma + self.ridge, single, plain)
         baselines = _fit(features, features, 0) + (1 - windowed) * plain
         fits = windowed * each + (1 - self.has_segments) * baselines
@@ -146,7 +147,7 @@ class _Model:
 
     def partition(self) -> Any:
         learn, everyone = self.arma + self.growing, self.born * (self.steps - self.born / 2)
-        by_segment = (0.2 + self.forecast(0)) * np.where(learn, 1, 0.4)
+        by_segment = (0.2 + self.forecast(0)) * np.where(learn, 1, 0.15)
         squared = self.of("loss", lambda loss: loss == "squared")
         compressed = (0.3 + 0.1 * self.features) * np.minimum(self.features + 2, self.segment)
         compressed = compressed / self.segment / np.where(self.born > 10_000, 40, 4)
@@ -189,10 +190,15 @@ def _extent(data: Data) -> tuple[int, int, int]:
 
 
 def _fit(rows: Any, features: Any, ridge: Any) -> Any:
-    """Return one least-squares fit. A penalty lengthens the longer side by the shorter."""
+    """Return one least-squares fit, which orthogonalises its columns and then fits exactly."""
     rank = np.minimum(rows, features)
-    longer = np.maximum(rows, features) + ridge * rank
-    return 200 + 1.2 * rows * (features + 2) + rank * (features + rank) * (4 + 0.058 * longer)
+    unknowns = features + ridge * rank
+    return rank * unknowns * (8 + 0.09 * rows) + _exact_fit(rank, unknowns)
+
+
+def _exact_fit(rows: Any, features: Any) -> Any:
+    """Return a fit that passes through all its rows."""
+    return 200 + 1.2 * rows * (features + 2) + rows**2 * (4 + 0.058 * features)
 
 
 def _fast_path(label: str) -> float:

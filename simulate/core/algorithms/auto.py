@@ -8,7 +8,7 @@ from simulate.core import auto, parts, progress
 from simulate.core.series import Rows
 
 
-@parts.algorithm(cost=parts.Cost(step=9000, squared_step=27))
+@parts.algorithm(cost=parts.Cost(step=13_000, squared_step=33))
 class Auto:
     """It forecasts the mean from past rows alone, or combines the user's own forecasts."""
 

@@ -80,7 +80,7 @@ class Recurrence(Compiled):
 
 @inlined
 def _keep(rows: np.ndarray, at: int, factor: float, floor: float) -> Lanes:
-    prefetch(rows, at + 2 * WIDTH)  # the processor does not follow this many rows by itself
+    prefetch(rows, at + 32)  # the processor does not follow this many rows by itself
     return fma(factor, load(rows, at), floor)
 
 

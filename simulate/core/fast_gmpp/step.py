@@ -34,7 +34,8 @@ from simulate.jit.lanes import WIDTH, fma, load, load_one, spread, store, store_
 
 FLOOR = 1e-300
 NEGLIGIBLE = 1e-17
-CHUNK = 48 * WIDTH
+#: So many slots of the tables and of one cell fit in a first-level cache of 32 KB.
+CHUNK = 512
 #: After a cell's three sums comes the mixed weight of its first slots.
 UNBORN = 3
 

@@ -57,9 +57,6 @@ class Segments(Compiled):
 
     def open_to(self, bank: np.ndarray, first: int) -> int:
         """List those from `first` on in `candidates`, and return how many there are."""
-        return self._all_from(first)
-
-    def _all_from(self, first: int) -> int:
         for k in range(len(self.candidates) - first):
             self.candidates[k] = first + k
         return len(self.candidates) - first
@@ -92,22 +89,20 @@ class NearSegments(Segments):
         self.reach[tall] = 1.001 / singular[:, -1] ** 2
 
     def open_to(self, bank: np.ndarray, first: int) -> int:
-        """Three coordinates are enough to rule out most segments."""
-        count, width = self._all_from(first), self.centres.shape[1]
-        if width > 3:
-            count = self._near(bank, count, 3)
-        return self._near(bank, count, width)
+        """Four coordinates are enough to rule out most segments."""
+        count, width = 0, self.centres.shape[1]
+        for segment in range(first, len(self.candidates)):
+            if (width <= 4 or self._near(bank, segment, 4)) and self._near(bank, segment, width):
+                self.candidates[count] = segment
+                count += 1
+        return count
 
-    def _near(self, bank: np.ndarray, count: int, coordinates: int) -> int:
-        near, width = 0, self.centres.shape[1]
-        for segment in self.candidates[:count]:
-            distance = spread(0.0)
-            for j in range(coordinates):
-                gap = load(bank, j * WIDTH) - load_one(self.centres, segment * width + j)
-                distance = fma(gap, gap, distance)
-            self.candidates[np.uintp(near)] = segment
-            near += any_less(distance, load_one(self.squared_radii, segment))
-        return near
+    def _near(self, bank: np.ndarray, segment: int, coordinates: int) -> bool:
+        distance, width = spread(0.0), self.centres.shape[1]
+        for j in range(coordinates):
+            gap = load(bank, j * WIDTH) - load_one(self.centres, segment * width + j)
+            distance = fma(gap, gap, distance)
+        return any_less(distance, load_one(self.squared_radii, segment))
 
     def note(self, segment: int, record: float) -> None:
         if self.reach[segment] < np.inf:
