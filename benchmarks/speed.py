@@ -2,7 +2,7 @@
 
     python -m benchmarks.speed [SECTION ...]
 
-All sections take about 17 minutes on 2 cores. Run nothing else meanwhile.
+All sections take about 35 minutes on 2 cores. Run nothing else meanwhile.
 """
 
 import argparse
