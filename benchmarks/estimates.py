@@ -102,11 +102,8 @@ def main() -> None:
             factor,
             "× the time",
         )
-    usual = float(np.median(factors))
-    show("the median, which is this machine's speed against the model's", usual, "×")
-    for what, centre in ("from 1", 1), ("from that median", usual):
-        worst = max(max(factors) / centre, centre / min(factors))
-        show(f"the furthest of {len(CASES)} {what}", worst, "×", 2)
+    show("the median", float(np.median(factors)), "×")
+    show(f"the worst of {len(CASES)}", max(*factors, 1 / min(factors)), "×", 2)
 
 
 if __name__ == "__main__":

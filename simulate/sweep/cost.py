@@ -1,6 +1,6 @@
 """A model of the seconds that cells take on one core, for the estimate and the plan.
 
-Its constants are nanoseconds of a Zen 5 core. `python -m benchmarks.estimates` checks them.
+Its constants are nanoseconds, roughly on a Zen 5. `python -m benchmarks.estimates` checks them.
 """
 
 from collections.abc import Callable
