@@ -40,6 +40,14 @@ def test_forecasts_are_the_posterior_means_over_all_paths(generators, shortest, 
         assert forecasts[t] == pytest.approx(mean, abs=1e-11)
 
 
+def test_the_signals_may_have_any_layout_in_memory():
+    series = draw(length=50)
+    x, y = series.signals, series.responses
+    layouts = np.ascontiguousarray(x), np.asfortranarray(x), np.hstack([x, x])[:, : x.shape[1]]
+    first, *others = (Bayes(law=series.law, loss="squared").forecast_rows(s, y) for s in layouts)
+    np.testing.assert_array_equal(others, [first, first])
+
+
 def test_it_gives_the_losses_of_an_independent_implementation():
     grid = {"noise": [1, 5, 10], "seed": [101, 102, 103, 104]}
     results = simulate.run({"grid": grid, "fixed": {"algorithm": "bayes"}}, workers=1)

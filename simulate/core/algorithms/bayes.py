@@ -38,6 +38,7 @@ class Bayes(Compiled):
 
     def forecast_rows(self, signals: np.ndarray, responses: np.ndarray) -> np.ndarray:
         """Forecast each row of a whole series, and then learn it."""
+        signals = np.ascontiguousarray(signals)  # a kernel keeps the layout of its first call
         forecasts = np.empty(len(responses))
         later = progress.stretches("masters", len(responses), 1, self.state.size / 100)
         for first, stop in itertools.chain([(0, 1)], later):
